@@ -1,0 +1,48 @@
+"""The `vidtell` command. Nothing here imports torch until a command has work to do."""
+
+import sys
+from typing import Any
+
+import typer
+from typer.core import TyperCommand, TyperOption
+
+from vidtell.cli.console import note
+from vidtell.errors import VidtellError
+
+
+class _Command(TyperCommand):
+    """Lets a list option take several values, so that `--captions a.csv b.csv` and globs work."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        lists = {
+            name
+            for param in self.params
+            if isinstance(param, TyperOption) and param.multiple
+            for name in param.opts
+        }
+        spelt: list[str] = []
+        option = None
+        for arg in args:
+            if arg.startswith("-"):
+                option = arg if arg in lists else None
+            elif option and spelt[-1] != option:
+                spelt.append(option)
+            spelt.append(arg)
+        return super().parse_args(ctx, spelt)
+
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def _vidtell() -> None:
+    """Describe videos in a sentence, train on your own clips, and score captions."""
+
+
+def main() -> None:
+    """Run the command line. Exit status: 0 all done, 1 some inputs failed, 2 wrong call."""
+    try:
+        app()
+    except VidtellError as error:
+        note(f"vidtell: {error}")
+        sys.exit(2)
