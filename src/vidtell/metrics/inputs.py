@@ -1,0 +1,39 @@
+"""Checks on what callers hand to the metrics."""
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
+
+from vidtell.errors import VidtellError
+from vidtell.metrics.tokenizer import tokenize
+
+
+def refuse_ids(problem: str, ids: Collection[str]) -> None:
+    """Raise an error that names the first few of these clips, if there are any."""
+    if ids:
+        more = f" and {len(ids) - 3} more" if len(ids) > 3 else ""
+        raise VidtellError(f"{problem}: {', '.join(map(repr, islice(ids, 3)))}{more}")
+
+
+def tokenize_references(references: Mapping[str, Sequence[str]]) -> list[list[str]]:
+    """Tokenize each clip's references, refusing any that cannot be scored against."""
+    if not references:
+        raise VidtellError("there are no clips to score")
+    refuse_ids("clips have no references", [i for i, texts in references.items() if not len(texts)])
+    refuse_ids(
+        "references must be a list of strings for each clip",
+        [
+            clip
+            for clip, texts in references.items()
+            if isinstance(texts, str) or not all(isinstance(text, str) for text in texts)
+        ],
+    )
+    return [list(map(tokenize, texts)) for texts in references.values()]
+
+
+def tokenize_predictions(ids: Sequence[str], captions: Sequence[str]) -> list[str]:
+    """Tokenize one caption for each id."""
+    refuse_ids(
+        "a prediction must be one string",
+        [clip for clip, text in zip(ids, captions, strict=True) if not isinstance(text, str)],
+    )
+    return list(map(tokenize, captions))
