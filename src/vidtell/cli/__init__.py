@@ -7,6 +7,7 @@ import typer
 from typer.core import TyperCommand, TyperOption
 
 from vidtell.cli.console import note
+from vidtell.cli.extract import extract
 from vidtell.errors import VidtellError
 
 
@@ -37,6 +38,10 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 @app.callback()
 def _vidtell() -> None:
     """Describe videos in a sentence, train on your own clips, and score captions."""
+
+
+for command in (extract,):
+    app.command(cls=_Command)(command)
 
 
 def main() -> None:

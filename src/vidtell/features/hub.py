@@ -1,0 +1,29 @@
+"""Files from the Hugging Face hub, by way of its cache."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download
+
+from vidtell.errors import VidtellError
+
+
+def fetch(repositories: Iterable[tuple[str, str]], files: tuple[str, ...]) -> list[Path]:
+    """The folder with these files for each (repository, revision).
+
+    A revision that is a commit, once cached, is served without the network.
+    """
+    folders, commands, causes = [], [], []
+    for repository, revision in repositories:
+        try:
+            paths = [hf_hub_download(repository, file, revision=revision) for file in files]
+            folders.append(Path(paths[0]).parent)
+        except Exception as error:  # the hub lets its HTTP client's own errors through
+            commands.append(f"hf download {repository} {' '.join(files)} --revision {revision}")
+            causes.append(error)
+    if causes:
+        raise VidtellError(
+            f"weights are not cached and could not be downloaded ({type(causes[0]).__name__}); "
+            f"with a network, run: {' && '.join(commands)}"
+        ) from causes[0]
+    return folders

@@ -1,0 +1,1 @@
+"""A file to timed, upright RGB frames."""

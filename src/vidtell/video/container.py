@@ -1,0 +1,80 @@
+"""Opening a file as a video, and nothing but that file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from vidtell.errors import VideoError
+
+MAX_PIXELS = 8192 * 8192
+"""The largest frame that is decoded: twice 8K."""
+
+# Demuxers that read their own file alone. Playlists (hls, concat, dash) are left out because they
+# open whatever they name, and `tty` because it would turn any text file into a video.
+_DEMUXERS = """aac aiff apng asf av1 avi bmp_pipe dv flac flv gif gif_pipe h263 h264 hevc image2 ivf
+jpeg_pipe live_flv m4v matroska mjpeg mov mp3 mpeg mpegts mpegvideo mpjpeg mxf nut obu ogg png_pipe
+ppm_pipe rm swf tiff_pipe vc1 vvc wav webp_pipe wtv yuv4mpegpipe"""
+_OPTIONS = {
+    "format_whitelist": ",".join(_DEMUXERS.split()),
+    "protocol_whitelist": "file",
+    "pattern_type": "none",  # an image named 100%d.png is one file, not a numbered series
+}
+
+
+@contextmanager
+def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+    """Yield the file and its main picture. Every failure to read it becomes a `VideoError`."""
+    try:
+        _check_file(path)
+        with av.open(
+            f"file:{path}", container_options=_OPTIONS, metadata_errors="replace"
+        ) as container:
+            yield container, _main_stream(path, container)
+    except OSError as error:
+        raise VideoError(path, (error.strerror or str(error)).lower()) from error
+    except av.FFmpegError as error:
+        raise VideoError(path, _diagnose(path, error)) from error
+
+
+def _check_file(path: Path) -> None:
+    size = path.stat().st_size
+    if not path.is_file():
+        raise VideoError(path, "not a regular file")
+    if size == 0:
+        raise VideoError(path, "the file is empty")
+
+
+def _diagnose(path: Path, error: av.FFmpegError) -> str:
+    with path.open("rb") as file:
+        head = file.read(64)
+    if head[4:8] == b"ftyp":
+        return "the file is damaged, or cut off before its index"
+    if head.lstrip().startswith((b"#EXTM3U", b"ffconcat")):
+        return "a playlist, not a video; name the videos themselves"
+    if isinstance(error, ValueError | EOFError):  # no demuxer knows it, or none that is allowed
+        return "not a video"
+    return f"cannot be decoded ({error.strerror})"
+
+
+def _main_stream(path: Path, container: InputContainer) -> VideoStream:
+    streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    if not streams:
+        detail = ", only sound" if container.streams.audio else ""
+        raise VideoError(path, f"no video stream{detail}")
+    streams = [s for s in streams if s.codec_context is not None]
+    if not streams:
+        raise VideoError(path, "its video codec is not supported")
+    stream = max(
+        streams, key=lambda s: (bool(s.disposition & Disposition.default), s.width * s.height)
+    )
+    if stream.width * stream.height > MAX_PIXELS:
+        raise VideoError(
+            path, f"frames of {stream.width}x{stream.height} are over the limit of 8192x8192 pixels"
+        )
+    stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+    return stream

@@ -1,0 +1,68 @@
+"""A decoded frame to the picture that a player shows: upright, in natural 8-bit colour."""
+
+import numpy as np
+from av import VideoFrame
+from av.video.reformatter import ColorRange, Colorspace, ColorTrc, VideoReformatter
+from numpy.typing import NDArray
+
+Picture = NDArray[np.uint8]
+"""Height x width x RGB."""
+
+_UNSPECIFIED = 2
+_BT2020_LUMA = np.array([0.2627, 0.6780, 0.0593])
+_BT2020_TO_BT709 = np.array(
+    [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]
+)
+_WHITE_NITS = 203.0  # where HDR puts paper white (ITU-R BT.2408)
+_KNEE = 0.8  # light below this share of white is kept as it is
+
+
+def render(frame: VideoFrame, size: int, scaler: VideoReformatter) -> Picture:
+    """The whole picture, squeezed to `size` x `size`, which makes the pixels' shape irrelevant."""
+    hdr = frame.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+    alpha = frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
+    # Players take untagged high definition for BT.709, where FFmpeg would take BT.601.
+    untagged_hd = frame.colorspace == _UNSPECIFIED and max(frame.width, frame.height) >= 1280
+    pixels = scaler.reformat(
+        frame,
+        size,
+        size,
+        "rgb48le" if hdr else "rgba" if alpha else "rgb24",
+        src_colorspace=Colorspace.ITU709 if untagged_hd and not frame.format.is_rgb else None,
+        src_color_range=ColorRange(frame.color_range),
+        interpolation="BICUBIC",
+        threads=1,
+    ).to_ndarray()
+    if hdr:
+        pixels = _tone_map(pixels / 65535, frame.color_trc == ColorTrc.SMPTE2084)
+    elif alpha:
+        pixels = (pixels[..., :3] * (pixels[..., 3:] / 255)).round()
+    return np.ascontiguousarray(_upright(pixels, frame), dtype=np.uint8)
+
+
+def _upright(pixels: NDArray[np.generic], frame: VideoFrame) -> NDArray[np.generic]:
+    side_data = frame.side_data.get("DISPLAYMATRIX")
+    if side_data is None:
+        return pixels
+    # The stored point (x, y) is shown at (a x + c y, b x + d y).
+    a, b, _, c, d = np.frombuffer(bytes(side_data), np.int32)[:5].tolist()
+    if abs(b) > abs(a):
+        pixels, a, d = pixels.swapaxes(0, 1), c, b
+    return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+
+
+def _tone_map(signal: NDArray[np.float64], pq: bool) -> NDArray[np.float64]:
+    """BT.2100 signal in 0..1 to BT.709 in 0..255, with highlights rolled off."""
+    if pq:
+        root = signal ** (1 / 78.84375)
+        ratio = np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)
+        nits = 10000 * ratio ** (1 / 0.1593017578125)
+    else:
+        bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
+        scene = np.where(signal <= 0.5, signal**2 / 3, bright)
+        nits = 1000 * scene * (scene @ _BT2020_LUMA)[..., None] ** 0.2
+    light = np.maximum(nits / _WHITE_NITS @ _BT2020_TO_BT709.T, 0)
+    peak = np.maximum(light.max(axis=-1, keepdims=True), _KNEE)
+    rolled = _KNEE + (1 - _KNEE) * np.tanh((peak - _KNEE) / (1 - _KNEE))
+    mapped: NDArray[np.float64] = (255 * (light * rolled / peak) ** (1 / 2.4)).round()
+    return mapped
