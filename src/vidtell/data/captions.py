@@ -82,7 +82,7 @@ def _usable(entries: list[Entry], path: Path, notes: list[str]) -> list[Entry]:
     for entry in entries:
         rules = [({""}, "with no text"), (SPREADSHEET_ERRORS, "lost to a spreadsheet formula")]
         if entry.span and not 0 <= entry.span[0] < entry.span[1]:
-            rules.append((set(entry.captions), "whose segment ends before it starts"))
+            rules.append((set(entry.captions), "whose times are negative or out of order"))
         for unusable, reason in rules:
             if not unusable.isdisjoint(entry.captions):
                 kept = [caption for caption in entry.captions if caption not in unusable]

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from vidtell.data.messages import listed
@@ -61,6 +62,7 @@ def id_columns(names: Sequence[str], *, timed: bool = False) -> tuple[int, ...]:
     return ()
 
 
+@lru_cache
 def is_caption(name: str) -> bool:
     """Whether a column of this name holds captions."""
     return _CAPTION.fullmatch(simplified(name)) is not None

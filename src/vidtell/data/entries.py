@@ -37,14 +37,14 @@ def gather(table: Table, role: Role, place: str, notes: list[str]) -> list[Entry
         notes.append(f"{place}: did not read {listed(columns.unread)}")
     own = _own_id_column(table, columns)
     if own is not None:
-        columns = replace(columns, ids=(own,))
+        columns = replace(columns, ids=(own,), times=columns.times if role == "reference" else None)
     used = [*columns.ids, columns.split, columns.language, *(columns.times or ())]
     entries = []
     spellings = _Spellings(table, columns.ids)
     for rows in _groups([table.columns[index] for index in used if index is not None]):
         entries += _entries(table, columns, rows, spellings)
     if own is not None:
-        _drop_whole_spans(entries, keep_scenes=role == "reference")
+        _drop_whole_spans(entries)
     elif columns.names >= _MSVD_COLUMNS:
         _name_cut_clips(entries, certain=bool(columns.names & _MSVD_EXTRAS))
     return entries
@@ -129,11 +129,11 @@ def _own_id_column(table: Table, columns: Columns) -> int | None:
     return columns.row_id
 
 
-def _drop_whole_spans(entries: list[Entry], keep_scenes: bool) -> None:
+def _drop_whole_spans(entries: list[Entry]) -> None:
     """In vidtell's own rows the times span the whole video, unless it was cut into scenes."""
     spans = Counter(name for name, _ in {(entry.name, entry.span) for entry in entries})
     for entry in entries:
-        if not keep_scenes or spans[entry.name] == 1:
+        if spans[entry.name] == 1:
             entry.span = None
 
 

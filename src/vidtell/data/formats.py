@@ -31,11 +31,19 @@ def _without_header(path: Path, text: str) -> Table:
     """Description text: on each line an id, a tab or a space, and a caption."""
     lines = list(numbered_lines(text))
     first = lines[0][1] if lines else ""
-    is_table = path.suffix.lower() == ".csv"
-    if not is_table and 2 * sum("\t" in line for _, line in lines) > len(lines):
-        return read_table(path, text, Header(_IMPLIED, 0, "\t"))
+    needs_header = path.suffix.lower() == ".csv"
+    if not needs_header and 2 * sum("\t" in line for _, line in lines) > len(lines):
+        table = read_table(path, text, Header(_IMPLIED, 0, "\t"))
+        names, captions = (sum(" " in str(cell) for cell in column) for column in table.columns)
+        if names <= captions:  # or else the captions come first
+            return table
+        needs_header = True
     rows = [line.split(maxsplit=1) for _, line in lines]
-    if is_table or all(len(row) < 2 for row in rows) or any({*row[0]} & {*",;"} for row in rows):
+    if (
+        needs_header
+        or all(len(row) < 2 for row in rows)
+        or any({*row[0]} & {*",;"} for row in rows)
+    ):
         raise VidtellError(
             f"{path}: found no header that names a video and a caption, and the first line is "
             f"{quoted(first)}; start the file with the line 'video,caption'"

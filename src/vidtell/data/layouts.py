@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from vidtell.data.columns import Role, id_columns, is_caption, is_header
 from vidtell.data.entries import Entry, gather
@@ -19,6 +20,7 @@ from vidtell.errors import VidtellError
 Record = dict[str, Any]
 
 _WRAPPERS = ("results", "predictions", "captions", "references", "annotations", "data", "videos")
+_METADATA = ("info", "meta", "metadata")
 _SPANS = ("timestamp", "segment")
 _YOUTUBE_URL = re.compile(rf"[?&]v=({YOUTUBE_ID})")
 
@@ -32,12 +34,18 @@ def json_entries(path: Path, text: str, role: Role, notes: list[str]) -> list[En
     return layouts.records(values, lambda row: f"{path}, line {lines[row]}")
 
 
-def _holds_records(value: object) -> bool:
+def _holds_records(value: object) -> TypeGuard[list[Record]]:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
 def _is_nested(value: object) -> bool:
     return isinstance(value, dict) or _holds_records(value)
+
+
+@lru_cache
+def _without_ids(names: tuple[str, ...]) -> list[str]:
+    ids = id_columns(names)
+    return [name for index, name in enumerate(names) if index not in ids and name != "id"]
 
 
 @dataclass(frozen=True)
@@ -64,9 +72,9 @@ class _Layouts:
         if ids and not isinstance(value[keys[ids[0]]], list | dict) and is_header(keys):
             return self.records([value], lambda _: str(self.path))
         wrapped = [key for key in _WRAPPERS if _is_nested(value.get(key))]
-        lists = [key for key, part in value.items() if _holds_records(part)]
-        if not wrapped and len(lists) == 1 and is_header(list(value[lists[0]][0])):
-            wrapped = lists
+        nested = [key for key in keys if _is_nested(value[key]) and key not in _METADATA]
+        if not wrapped and len(nested) == 1 and _holds_records(items := value[nested[0]]):
+            wrapped = nested if is_header(list(items[0])) else []
         if len(wrapped) == 1:
             return self.document(value[wrapped[0]])
         records = [record for key, part in value.items() for record in self._keyed(key, part)]
@@ -108,9 +116,7 @@ class _Layouts:
             return
         for item in value if isinstance(value, list) else [value]:
             fields = item if isinstance(item, dict) else {"caption": item}
-            names = list(fields)
-            named = {"id", *(names[index] for index in id_columns(names))}
-            yield {"video": key} | {name: fields[name] for name in names if name not in named}
+            yield {"video": key} | {name: fields[name] for name in _without_ids(tuple(fields))}
 
     def _described(self, record: object, section: str) -> Entry:
         """An item of MSR-VTT's ``videos`` or COCO's ``images``."""

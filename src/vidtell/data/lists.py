@@ -30,15 +30,21 @@ def _listed_values(path: Path, text: str) -> Iterator[tuple[str, object]]:
         for row, value in enumerate(table.columns[id_columns(header.names)[0]]):
             yield table.place(row), value
     else:
-        for index, (number, line) in enumerate(numbered_lines(text)):
-            cells = cells_of(line.rstrip(",;"), "\t")
+        rows = [(n, cells_of(line.rstrip(",;"), "\t")) for n, line in numbered_lines(text)]
+        rows = [(number, cells) for number, cells in rows if any(cells)]
+        # Under a title, `video_id` is still a header, but a plain word such as `clip` is an id.
+        headers = (
+            index
+            for index, (_, cells) in enumerate(rows[:5])
+            if id_columns(cells) and not (index and cells[0].isalpha())
+        )
+        for number, cells in rows[next(headers, -1) + 1 :]:
             if len(cells) > 1:
                 raise VidtellError(
                     f"{path}, line {number}: has several columns; give one id on each line, "
                     "or a header with the column 'video'"
                 )
-            if cells and (index or not id_columns(cells)):
-                yield f"{path}, line {number}", cells[0]
+            yield f"{path}, line {number}", cells[0]
 
 
 def read_mapping(path: Path | None) -> dict[str, str]:

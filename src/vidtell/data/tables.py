@@ -16,7 +16,7 @@ from vidtell.errors import VidtellError
 DELIMITERS = ("\t", ",", ";", "|")
 
 _TITLE_LINES = 30
-_FORMULA_GUARD = re.compile(r"'[=+\-@\t\v\n]")
+_FORMULA_GUARD = re.compile(r"'(?<![\w.]')[=+\-@\t\v\n]")
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ def read_table(path: Path, text: str, header: Header) -> Table:
     """The rows under a header."""
     *above, body = text.split("\n", header.line) if text.count("\n") >= header.line else [""]
     for number, line in enumerate(above[:-1], 1):
-        if _is_row(line, header) and _names_a_video(line, header):
+        adjoins = number == header.line - 1 and len(line.split()) > 2
+        if _is_row(line, header) and (adjoins or _names_a_video(line, header)):
             raise VidtellError(
                 f"{path}, line {number}: a row of data is above the header on line "
                 f"{header.line}; move the header to the top"
@@ -168,5 +169,6 @@ def _is_row(line: str, header: Header) -> bool:
     cells = line.split(header.delimiter)
     if len(cells) < len(header.names) or sum(bool(cell.strip()) for cell in cells) < 2:
         return False
-    one_word = len(_id_cell(line, header).split()) == 1
-    return _names_a_video(line, header) or (one_word and not cells[1].startswith(" "))
+    # Prose has a space after its commas.
+    is_short = len(_id_cell(line, header).split()) <= 4
+    return _names_a_video(line, header) or (is_short and not cells[1].startswith(" "))

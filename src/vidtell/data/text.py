@@ -58,8 +58,8 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def is_comment(line: str) -> bool:
-    """Whether a line is a remark. ``#1`` and ``#NAME?`` are not."""
-    return line.startswith(("# ", "##")) or line == "#"
+    """Whether a line is a remark, a code fence or Excel's hint. ``#1`` and ``#NAME?`` are not."""
+    return line.startswith(("# ", "##", "```", "sep=")) or line == "#"
 
 
 def is_json(path: Path, text: str) -> bool:

@@ -2,8 +2,9 @@
 
 import ast
 import re
-from collections.abc import Iterable
+import unicodedata
 from contextlib import suppress
+from typing import Any
 
 from vidtell.data.messages import quoted
 from vidtell.errors import VidtellError
@@ -18,18 +19,24 @@ _LANGUAGES = {
     **{"es": "spanish", "fr": "french", "hi": "hindi", "it": "italian", "ja": "japanese"},
     **{"ko": "korean", "nl": "dutch", "pt": "portuguese", "ru": "russian", "ar": "arabic"},
 }
-# Line breaks of every kind, other control characters, and halves of surrogate pairs.
-_BREAKS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+")
-_CLOCK = re.compile(r"(?:(\d+):)??(?:(\d+):)?(-?(?:\d+[.,]?\d*|\.\d+)(?:e-\d+)?) ?s?")
+# Line breaks of every kind, other control characters, no-break spaces, halves of surrogate pairs.
+_BLANKS = re.compile(r"(?:\x1b\[[\d;]*m|[\x00-\x1f\x7f-\xa0\u2028\u2029\u202f\ud800-\udfff])+")
+_CLOCK = re.compile(r"(?:(\d+):)??(?:(\d+):)?(-?(?:\d+[.,]?\d*|\.\d+)(?:[eE][+-]\d\d?)?) ?s?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
-def parse_captions(values: Iterable[object], place: str) -> list[str]:
+def parse_captions(values: list[Any], place: str) -> list[str]:
     """The captions in some cells, each on one line. An empty cell gives an empty string."""
+    try:
+        joined = "".join(values)
+        if joined.isascii() and joined.isprintable() and "[" not in joined:
+            return list(map(str.strip, values))
+    except TypeError:
+        pass
     captions = []
     for value in values:
         if isinstance(value, str):
-            text = (value if value.isprintable() else _BREAKS.sub(" ", value)).strip()
+            text = unicodedata.normalize("NFC", _BLANKS.sub(" ", value)).strip()
             if text[-1:] == "]" and (several := _as_list(value)):
                 captions += parse_captions(several, place)
             else:
@@ -69,7 +76,7 @@ def _seconds(text: str, place: str) -> float:
     if len(text) > 40 or not (clock := _CLOCK.fullmatch(text)):
         raise VidtellError(
             f"{place}: {quoted(text)} is not a time; give both a start and an end, "
-            "as seconds (75.5) or as a clock time (1:15.5)"
+            "as plain seconds (1075.5) or as a clock time (17:55.5)"
         )
     hours, minutes, seconds = (float(part.replace(",", ".")) for part in clock.groups("0"))
     return round(hours * 3600 + minutes * 60 + seconds, 3) + 0.0
@@ -82,7 +89,7 @@ def as_text(value: object) -> str:
 
 def split_name(name: str) -> str:
     """``train``, ``val`` or ``test`` for their usual spellings; any other name in lower case."""
-    name = name.strip().lower()
+    name = unicodedata.normalize("NFKC", name).strip().lower()
     return _SPLITS.get(name, name)
 
 
