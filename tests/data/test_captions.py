@@ -80,7 +80,12 @@ def test_lists(write, name, content):
 
 @pytest.mark.parametrize(
     ("content", "words"),
-    [("video\n", "lists no clips"), ("a\n#NAME?\n", "line 2"), ("a\tx\n", "several columns")],
+    [
+        ("video\n", "lists no clips"),
+        ("#NAME?\na\n", "line 1"),
+        ("a\n#NAME?\n", "line 2"),
+        ("a\tx\n", "several columns"),
+    ],
 )
 def test_bad_lists(write, refusal, content, words):
     assert words in refusal(read_ids, write("l.txt", content))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+from vidtell.data.ids import SPREADSHEET_ERRORS
 from vidtell.data.messages import listed
 from vidtell.errors import VidtellError
 
@@ -48,8 +49,8 @@ class Columns:
 
 
 def simplified(name: str) -> str:
-    """A column's name without its case, spaces and punctuation."""
-    return "".join(filter(str.isalnum, name.lower()))
+    """A column's name without its case, spaces and punctuation. ``#NAME?`` is not ``name``."""
+    return name if name in SPREADSHEET_ERRORS else "".join(filter(str.isalnum, name.lower()))
 
 
 def id_columns(names: Sequence[str], *, timed: bool = False) -> tuple[int, ...]:
