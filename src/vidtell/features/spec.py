@@ -1,58 +1,96 @@
 """How features are made. Stores and models both record it, so that they cannot be mismatched."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
 from vidtell.errors import VidtellError
 from vidtell.schema import Schema
 
+HASHED = "sha256:"
+"""How the revision begins for weights that are known by their content."""
 
-class Channel(Schema):
+
+class Extracted(Schema):
     """A backbone and all of its preprocessing. The arithmetic's precision is no part of it."""
 
     backbone: str
-    """A Hugging Face repository."""
-    revision: str
-    network: Literal["image", "xclip"]
-    """An image model's pooled output, or X-CLIP's projection of frames that see each other."""
+    """A Hugging Face repository or, for weights known by their content, the architecture."""
+    revision: str = Field(pattern=rf"^({HASHED})?[0-9a-f]+$")
+    """The repository's commit, or the weights' hash."""
+    network: Literal["image", "xclip", "vgg19", "googlenet", "c3d"]
+    """`image` is the pooled output of any transformers or timm image model."""
     width: PositiveInt
     frames: PositiveInt
+    """Steps in a clip."""
     phase: float = Field(ge=0, lt=1)
     size: PositiveInt
-    resize: Literal["squeeze"] = "squeeze"
+    """The side of the square that the network sees."""
+    resize: Literal["squeeze", "proportional"] = "squeeze"
+    """Whether the picture is made to fit the canvas, or keeps its shape and covers it."""
+    canvas: tuple[PositiveInt, PositiveInt] | None = None
+    """The height and width from whose centre the square is cut, if not the square's own."""
+    interpolation: Literal["bilinear", "bicubic"] = "bicubic"
+    run: PositiveInt = 1
+    """Consecutive frames in a step."""
     mean: tuple[float, float, float]
     std: tuple[float, float, float]
+    """Of red, green and blue, on a scale of 0 to 1."""
+    files: tuple[str, ...] = ("config.json", "model.safetensors")
+    """What to fetch from the repository."""
+
+    @property
+    def label(self) -> str:
+        return self.backbone
 
 
+class Imported(Schema):
+    """Features made elsewhere."""
+
+    network: Literal["imported"] = "imported"
+    backbone: str
+    """What they were declared to be or, failing that, the name of their file."""
+    width: PositiveInt
+    steps: PositiveInt | None = None
+    """The most steps that were kept of a clip."""
+    fingerprint: str | None = None
+    """For undeclared features, a hash of one clip, which identifies them in place of the name."""
+
+    @property
+    def label(self) -> str:
+        if self.fingerprint:
+            return f"undeclared features imported from {self.backbone} ({self.fingerprint[:8]})"
+        return f"imported {self.backbone}"
+
+
+Channel = Annotated[Extracted | Imported, Field(discriminator="network")]
 FeatureSpec = Mapping[str, Channel]
 
 # The two phases put each appearance frame on a motion frame, so that eight are decoded, not twelve.
-DEFAULT_FEATURES: FeatureSpec = {
-    "appearance": Channel(
-        backbone="google/siglip-base-patch16-224",
-        revision="7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
-        network="image",
-        width=768,
-        frames=4,
-        phase=0.25,
-        size=224,
-        mean=(0.5, 0.5, 0.5),
-        std=(0.5, 0.5, 0.5),
-    ),
-    "motion": Channel(
-        backbone="microsoft/xclip-base-patch32",
-        revision="a2e27a78a2b5d802e894b8a1ef14f3a8ce490963",
-        network="xclip",
-        width=512,
-        frames=8,
-        phase=0.5,
-        size=224,
-        mean=(0.485, 0.456, 0.406),
-        std=(0.229, 0.224, 0.225),
-    ),
-}
+SIGLIP = Extracted(
+    backbone="google/siglip-base-patch16-224",
+    revision="7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+    network="image",
+    width=768,
+    frames=4,
+    phase=0.25,
+    size=224,
+    mean=(0.5, 0.5, 0.5),
+    std=(0.5, 0.5, 0.5),
+)
+XCLIP = Extracted(
+    backbone="microsoft/xclip-base-patch32",
+    revision="a2e27a78a2b5d802e894b8a1ef14f3a8ce490963",
+    network="xclip",
+    width=512,
+    frames=8,
+    phase=0.5,
+    size=224,
+    mean=(0.485, 0.456, 0.406),
+    std=(0.229, 0.224, 0.225),
+)
+DEFAULT_FEATURES: FeatureSpec = {"appearance": SIGLIP, "motion": XCLIP}
 
 
 def require_features(needed: FeatureSpec, by: str, found: FeatureSpec, where: str) -> None:
@@ -60,17 +98,24 @@ def require_features(needed: FeatureSpec, by: str, found: FeatureSpec, where: st
     for name, channel in needed.items():
         if name not in found:
             raise VidtellError(f"{by} needs {name} features, and {where} has none")
-        if found[name] != channel:
+        if _identity(found[name]) != _identity(channel):
+            both_imported = isinstance(channel, Imported) and isinstance(found[name], Imported)
             raise VidtellError(
                 f"{name} features do not match: {by} needs {_contrast(channel, found[name])}, "
                 f"but {where} has {_contrast(found[name], channel)}"
+                + (f"; if they are alike, import both with one --{name}-name" * both_imported)
             )
 
 
+def _identity(channel: Channel) -> dict[str, object]:
+    undeclared = isinstance(channel, Imported) and channel.fingerprint
+    return channel.model_dump(exclude={"backbone"} if undeclared else None)
+
+
 def _contrast(channel: Channel, other: Channel) -> str:
-    if channel.backbone != other.backbone:
-        return channel.backbone
+    if channel.label != other.label:
+        return channel.label
     own = ", ".join(
         f"{key}={value}" for key, value in channel if value != getattr(other, key, None)
     )
-    return f"{channel.backbone} with {own}"
+    return f"{channel.label} with {own}"
