@@ -1,8 +1,9 @@
 """Checks on what callers hand to the metrics."""
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import islice
+from itertools import repeat
 
+from vidtell.data.messages import listed
 from vidtell.errors import VidtellError
 from vidtell.metrics.tokenizer import tokenize
 
@@ -10,8 +11,7 @@ from vidtell.metrics.tokenizer import tokenize
 def refuse_ids(problem: str, ids: Collection[str]) -> None:
     """Raise an error that names the first few of these clips, if there are any."""
     if ids:
-        more = f" and {len(ids) - 3} more" if len(ids) > 3 else ""
-        raise VidtellError(f"{problem}: {', '.join(map(repr, islice(ids, 3)))}{more}")
+        raise VidtellError(f"{problem}: {listed(ids)}")
 
 
 def tokenize_references(references: Mapping[str, Sequence[str]]) -> list[list[str]]:
@@ -24,7 +24,7 @@ def tokenize_references(references: Mapping[str, Sequence[str]]) -> list[list[st
         [
             clip
             for clip, texts in references.items()
-            if isinstance(texts, str) or not all(isinstance(text, str) for text in texts)
+            if isinstance(texts, str) or not all(map(isinstance, texts, repeat(str)))
         ],
     )
     return [list(map(tokenize, texts)) for texts in references.values()]

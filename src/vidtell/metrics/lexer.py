@@ -84,13 +84,13 @@ def _rules() -> list[tuple[re.Pattern[str], Spelling]]:
     run = rf"(?:[A-Za-z{LETTER}{MARK}\xad]|{accented})"
     run += rf"(?:[A-Za-z{LETTER}{MARK}\xad0-9{DIGIT}]|{accented})*"
     word = f"{run}(?:[.!?]{run})*"
-    space = r"[ \t\xa0]"
+    space = r"[ \t\xa0\u2000]"
     apostrophe = r"(?:['’\x92]|&apos;)"
     mistyped = r"(?:['’\x92`‘‛\x91]|&apos;)"
     clitic = f"{apostrophe}(?i:[smd]|re|ve|ll)"
     negation = f"[nN]{mistyped}[tT]"
     part = f"(?:[dDoOlL]{mistyped}{alnum})?{alnum}+"
-    compound = f"{part}(?:[-_‐]{part})*"
+    compound = f"{part}(?:[-_‐‑֊]{part})*"
     acronym = r"[A-Za-z](?:\.[A-Za-z])+"
     dotted = rf"[A-Za-z0-9][A-Za-z0-9.,\xad]*(?:-(?:{acronym}\.|[A-Za-z0-9\xad]+))+"
     slashed = "[A-Za-z0-9]+(?:-[A-Za-z]+){0,2}"
@@ -117,9 +117,7 @@ def _rules() -> list[tuple[re.Pattern[str], Spelling]]:
         (rf"([A-Za-z\xad]*[A-MO-Za-mo-z]\xad*){negation}", _word),
         (word, _word),
         # Words that keep an apostrophe.
-        (f"(?i){apostrophe}(?:n{apostrophe}|em|till?|cause|[2-9]0s)", str),
-        ("(?i)('n)[^a-z]", str),
-        (r"(?i)(?:[’\x92]|&apos;)n", str),
+        (f"(?i){apostrophe}(?:n{apostrophe}?|em|till?|cause|[2-9]0s)", str),
         (f"(?i)(?:[dlj]|ol|somethin|dunkin){apostrophe}", str),
         (f"[A-HJ-XZn]{mistyped}{letter}{{2,}}", str),
         (f"{letter}+[aeiouyAEIOUY]{mistyped}[aeiouA-Z]{letter}*", str),
@@ -139,7 +137,7 @@ def _rules() -> list[tuple[re.Pattern[str], Spelling]]:
         ("[⁺⁻₊₋]?(?:[⁰¹²³⁴-⁹]+|[₀-₉]+)", str),
         (rf"(?:{digit}{{1,4}}[- \xa0])?{digit}{{1,4}}(?:\\?/|⁄){digit}{{1,4}}", _joined),
         (f"({apostrophe}[0-9][0-9]){space}", str),
-        (rf"(?i:-[lr][rsc]b-|pro-|anti-|s&p-500|s&ls|c\.d\.s)", str),
+        (r"(?i:-[lr][rsc]b-|pro-|anti-|s&p-500|s&ls|c\.d\.s)", str),
         (rf"{slashed}(?:\\?/{slashed}){{1,2}}", str),
         (r"[A-Z]*\$", str),
         # Full stops that stay.

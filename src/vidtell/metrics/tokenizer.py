@@ -15,9 +15,8 @@ def tokenize(text: str) -> str:
     """Lower-case a caption, drop its punctuation and join its tokens with single spaces."""
     if not text.isprintable():
         text = _LINE_BREAK.sub(" ", text)
-    if _CROSSES_SPACES.search(text):
-        return _tokenize_piece(text)
-    return " ".join(filter(None, map(_tokenize_piece, text.split(" "))))
+    pieces = [text] if _CROSSES_SPACES.search(text) else text.split(" ")
+    return " ".join(filter(None, map(_tokenize_piece, pieces))).rstrip()
 
 
 @lru_cache(maxsize=1 << 16)

@@ -1,0 +1,119 @@
+"""`vidtell score`, and the options and the report that `vidtell evaluate` shares with it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from vidtell.cli.console import note
+from vidtell.errors import VidtellError
+
+if TYPE_CHECKING:
+    from vidtell.data import CaptionSet
+
+SplitOption = Annotated[
+    str | None, typer.Option("--split", metavar="NAME", help="Score only this split's clips.")
+]
+ClipsOption = Annotated[
+    Path | None,
+    typer.Option("--clips", metavar="LIST", help="Score exactly the clips that this file lists."),
+]
+MappingOption = Annotated[
+    Path | None,
+    typer.Option("--mapping", metavar="FILE", help="A file that pairs two ids for each clip."),
+]
+LanguageOption = Annotated[
+    str | None,
+    typer.Option(
+        "--language", metavar="NAME", help="For files that have several. The default is English."
+    ),
+]
+AgainstOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--against", metavar="FILE", help="Another system's predictions, for a paired test."
+    ),
+]
+PerClipOption = Annotated[
+    bool, typer.Option("--per-clip", help="Also list each clip's scores, worst first.")
+]
+IdentifiedOption = Annotated[
+    bool,
+    typer.Option(
+        "--identified",
+        help="Also report how many captions lead back to their own clip. Loads a 90 MB model.",
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object, not a table.")]
+
+
+def score(
+    predictions: Annotated[
+        Path, typer.Argument(metavar="PREDICTIONS", help="A file with one caption for each clip.")
+    ],
+    references: Annotated[
+        list[Path], typer.Option(metavar="FILE...", help="Files of reference captions.")
+    ],
+    split: SplitOption = None,
+    clips: ClipsOption = None,
+    mapping: MappingOption = None,
+    language: LanguageOption = None,
+    against: AgainstOption = None,
+    per_clip: PerClipOption = False,
+    identified: IdentifiedOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Score captions with BLEU, METEOR, ROUGE-L and CIDEr-D, as the COCO scorer does."""
+    from vidtell.data import read_captions, read_ids, read_predictions
+
+    report_scores(
+        read_predictions(predictions, mapping),
+        read_captions(references, mapping, language=language),
+        split=split,
+        ids=read_ids(clips) if clips else None,
+        against=read_predictions(against, mapping) if against else None,
+        per_clip=per_clip,
+        identified=identified,
+        as_json=as_json,
+    )
+
+
+def report_scores(
+    predictions: Mapping[str, str],
+    captions: "CaptionSet",
+    *,
+    split: str | None = None,
+    ids: Sequence[str] | None = None,
+    against: Mapping[str, str] | None = None,
+    per_clip: bool = False,
+    identified: bool = False,
+    as_json: bool = False,
+) -> None:
+    """Score the predictions and print the report, with every note on standard error.
+
+    `captions` are all that were read, not a selection, so that a score on part of a split says so.
+    """
+    from vidtell.data import align
+    from vidtell.metrics import Scorer, paired_test
+    from vidtell.output.scores import Report
+
+    ours = align(predictions, captions, split, ids)
+    try:
+        theirs = align(against, captions, ids=list(ours.predictions)) if against else None
+    except VidtellError as error:
+        raise VidtellError(f"--against: {error}") from error
+    scorer = Scorer(ours.references, identified=identified, progress=note)
+    scores = scorer.score(ours.predictions)
+    notes = [*captions.notes, *ours.notes, *scores.notes]
+    comparison = None
+    if theirs:
+        other = scorer.score(theirs.predictions)
+        comparison = other, paired_test(scores, other)
+        for line in (*theirs.notes, *other.notes):
+            if not any(said.startswith(line) for said in notes):
+                notes.append(f"--against: {line}")
+    for line in notes:
+        note(line)
+    report = Report(scores, notes, ours.predictions if per_clip else None, comparison)
+    print(report.json() if as_json else report.text())

@@ -1,0 +1,72 @@
+"""The *identified* rate: does a caption lead back to its own clip?"""
+
+from collections.abc import Callable, Sequence
+from itertools import chain
+
+import numpy as np
+
+from vidtell.metrics.arrays import Floats, starts_of
+
+JUDGE = "sentence-transformers/all-MiniLM-L6-v2"
+_REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+_FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
+_LONGEST = 256
+_BATCH = 128
+
+Embed = Callable[[Sequence[str]], Floats]
+
+
+def _unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    return scaled
+
+
+def load_judge() -> Embed:
+    """The sentence encoder, as a function from texts to their mean-pooled vectors."""
+    import torch
+    from transformers import AutoModel, AutoTokenizer
+    from transformers.utils.logging import disable_progress_bar
+
+    from vidtell.features.hub import fetch
+
+    (folder,) = fetch([(JUDGE, _REVISION)], _FILES)
+    disable_progress_bar()
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    model = AutoModel.from_pretrained(folder, use_safetensors=True).eval()
+
+    @torch.inference_mode()
+    def embed(texts: Sequence[str]) -> Floats:
+        distinct = sorted(dict.fromkeys(texts), key=len)  # like lengths together need less padding
+        vectors = {}
+        for start in range(0, len(distinct), _BATCH):
+            batch = distinct[start : start + _BATCH]
+            tokens = tokenizer(
+                batch, padding=True, truncation=True, max_length=_LONGEST, return_tensors="pt"
+            )
+            mask = tokens["attention_mask"][:, :, None]
+            means = (model(**tokens).last_hidden_state * mask).sum(dim=1) / mask.sum(dim=1)
+            vectors.update(zip(batch, means.numpy(), strict=True))
+        return np.array([vectors[text] for text in texts], np.float64)
+
+    return embed
+
+
+class Identifier:
+    """Each clip as the mean of its raw references' unit vectors."""
+
+    def __init__(self, references: Sequence[Sequence[str]], embed: Embed) -> None:
+        self._embed = embed
+        sums = []
+        for start in range(0, len(references), _BATCH):
+            clips = references[start : start + _BATCH]
+            starts = starts_of(np.array([len(texts) for texts in clips]))
+            sums.append(np.add.reduceat(_unit(embed(list(chain(*clips)))), starts))
+        self._clips = _unit(np.vstack(sums))
+
+    def score(self, captions: Sequence[str]) -> Floats:
+        """For each clip's caption: 1 if the clip nearest to it, by cosine, is its own."""
+        nearest = [
+            (self._embed(captions[start : start + _BATCH]) @ self._clips.T).argmax(axis=1)
+            for start in range(0, len(captions), _BATCH)
+        ]
+        return np.array(np.concatenate(nearest) == np.arange(len(captions)), np.float64)

@@ -1,0 +1,124 @@
+"""METEOR's counts for each clip's best reference, and the score that follows from counts."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from vidtell.metrics.arrays import Flags, Floats, expand, ratio, run_starts, sum_by
+from vidtell.metrics.meteor.alignment import align
+from vidtell.metrics.meteor.candidates import SIDES, Matches, Pairs, find_candidates
+from vidtell.metrics.meteor.normalise import normalise
+from vidtell.metrics.meteor.tables import Tables
+
+ALPHA, BETA, GAMMA, DELTA = 0.85, 0.2, 0.6, 0.75
+_MATCHER_WEIGHTS = np.array([1.0, 0.6, 0.8, 0.6])
+_CLASS_WEIGHTS = np.array([DELTA, 1 - DELTA])  # content words, function words
+_BATCH = 1_500_000  # pairs of words that may be compared at once; this bounds the memory used
+_ROUNDING = 1e-9
+
+# A row of statistics: matched words by (side, class, matcher), all words by (side, class), chunks.
+_MATCHED, _WORDS, _CHUNKS = slice(0, 16), slice(16, 20), 20
+
+
+def meteor(statistics: Floats) -> Floats:
+    """The score for each row of statistics: one clip's, or the sum of a corpus's."""
+    matched = statistics[:, _MATCHED].reshape(-1, 2, 2, 4)
+    words = statistics[:, _WORDS].reshape(-1, 2, 2)
+    terms = (matched * _MATCHER_WEIGHTS * _CLASS_WEIGHTS[:, None]).reshape(-1, 2, 8)
+    # Rounding can decide between references, so terms are added strictly from left to right.
+    shares = ratio(terms.cumsum(axis=2)[:, :, -1], (words * _CLASS_WEIGHTS).sum(axis=2))
+    fragmentation = ratio(statistics[:, _CHUNKS], matched.sum(axis=(1, 2, 3)) / 2)
+    return _combine(shares[:, 0], shares[:, 1], fragmentation)
+
+
+def _combine(precision: Floats, recall: Floats, fragmentation: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        mean = 1 / ((1 - ALPHA) / precision + ALPHA / recall)
+    return mean * (1 - GAMMA * fragmentation**BETA)
+
+
+def meteor_statistics(
+    predictions: Sequence[str], references: Sequence[Sequence[str]], tables: Tables
+) -> Floats:
+    """A row for each tokenized prediction: the counts of its best reference, the first on a tie."""
+    return np.vstack(
+        [
+            _best_references(*find_candidates(*batch, tables))
+            for batch in _batches(predictions, references)
+        ]
+    )
+
+
+def _batches(
+    predictions: Sequence[str], references: Sequence[Sequence[str]]
+) -> Iterator[tuple[list[list[str]], list[list[list[str]]]]]:
+    predicted: list[list[str]] = []
+    referred: list[list[list[str]]] = []
+    size = 0
+    for prediction, texts in zip(predictions, references, strict=True):
+        if size > _BATCH:
+            yield predicted, referred
+            predicted, referred, size = [], [], 0
+        predicted.append(normalise(prediction))
+        referred.append(list(map(normalise, dict.fromkeys(texts))))
+        size += (len(predicted[-1]) + 4) * sum(map(len, referred[-1]))
+    yield predicted, referred
+
+
+def _best_references(pairs: Pairs, candidates: Matches) -> Floats:
+    """Align each clip's most promising reference, then only those that could still beat it."""
+    words = _word_counts(pairs)
+    bound = _upper_bound(pairs, candidates, words)
+    first_pairs = run_starts(pairs.clip)
+    statistics = np.zeros((len(bound), _CHUNKS + 1))
+    scores = np.full(len(bound), -1.0)
+
+    def best(values: Floats) -> Floats:
+        return np.maximum.reduceat(values, first_pairs)[pairs.clip]
+
+    def evaluate(wanted: Flags) -> None:
+        statistics[wanted] = _count(pairs, candidates, words, wanted)
+        scores[wanted] = meteor(statistics[wanted])
+
+    evaluate(bound == best(bound))
+    evaluate((scores < 0) & (bound > best(scores) - _ROUNDING))
+    winners = np.flatnonzero(scores == best(scores))
+    return statistics[winners[run_starts(pairs.clip[winners])]]
+
+
+def _word_counts(pairs: Pairs) -> Floats:
+    """(side, pair, class): the words of each sentence."""
+    sentence, _ = expand(pairs.offsets.ravel(), pairs.lengths.ravel())
+    function = sum_by(sentence, pairs.function, pairs.lengths.size).reshape(2, -1)
+    return np.stack([pairs.lengths - function, function], axis=2)
+
+
+def _upper_bound(pairs: Pairs, candidates: Matches, words: Floats) -> Floats:
+    """Each pair's score if every word got its best candidate, and all lay in one chunk."""
+    weight = np.zeros(len(pairs.function))
+    for side in SIDES:
+        match, word = candidates.words(pairs, side)
+        np.maximum.at(weight, word, _MATCHER_WEIGHTS[candidates.matcher[match]])
+    weight *= _CLASS_WEIGHTS[pairs.function.astype(np.int8)]
+    sentence, _ = expand(pairs.offsets.ravel(), pairs.lengths.ravel())
+    weights = sum_by(sentence, weight, pairs.lengths.size).reshape(2, -1)
+    covered = sum_by(sentence, weight > 0, pairs.lengths.size).reshape(2, -1)
+    precision, recall = ratio(weights, (words * _CLASS_WEIGHTS).sum(axis=2))
+    chunks = (covered < pairs.lengths).any(axis=0).astype(np.float64)
+    return _combine(precision, recall, ratio(chunks, covered.mean(axis=0)))
+
+
+def _count(pairs: Pairs, candidates: Matches, words: Floats, wanted: Flags) -> Floats:
+    """Align the wanted pairs, and give a row of statistics for each."""
+    matches, chunks = align(pairs, candidates, wanted)
+    row = np.cumsum(wanted) - 1
+    matched = np.zeros((row[-1] + 1, 2, 2, 4))
+    for side in SIDES:
+        match, word = matches.words(pairs, side)
+        word_class = pairs.function[word].astype(np.int8)
+        np.add.at(matched, (row[matches.pair[match]], side, word_class, matches.matcher[match]), 1)
+    # A pair that is wholly matched in one chunk counts as having none.
+    whole = (matched.sum(axis=(2, 3)) == pairs.lengths.T[wanted]).all(axis=1)
+    chunks = np.where(whole & (chunks[wanted] == 1), 0, chunks[wanted])
+    totals = words[:, wanted].transpose(1, 0, 2)
+    return np.column_stack([matched.reshape(-1, 16), totals.reshape(-1, 4), chunks])
