@@ -19,6 +19,11 @@ class Hardware:
     """The backbones' arithmetic."""
 
     @property
+    def dtype(self) -> torch.dtype:
+        """What the backbones' weights are, apart from any that are int8."""
+        return torch.bfloat16 if self.precision == "bfloat16" else torch.float32
+
+    @property
     def backbone_batch(self) -> int:
         """Clips in one pass of a backbone. One clip's frames already fill a few cores."""
         return 16 if self.device.type == "cuda" else max(1, torch.get_num_threads() // 4)

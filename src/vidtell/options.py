@@ -3,3 +3,9 @@
 from typing import Literal
 
 Precision = Literal["float32", "bfloat16", "int8"]
+FusionName = Literal[
+    "tddf", "appearance", "motion", "con", "sum-2", "max-2", "sum-3", "max-3", "ta", "mean-pool"
+]
+OutputFormat = Literal["text", "jsonl", "csv"]
+
+MAX_BEAM = 64

@@ -6,8 +6,13 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperOption
 
+from vidtell.cli.caption import caption
 from vidtell.cli.console import note
+from vidtell.cli.evaluate import evaluate
 from vidtell.cli.extract import extract
+from vidtell.cli.import_features import import_features
+from vidtell.cli.score import score
+from vidtell.cli.train import train
 from vidtell.errors import VidtellError
 
 
@@ -40,7 +45,7 @@ def _vidtell() -> None:
     """Describe videos in a sentence, train on your own clips, and score captions."""
 
 
-for command in (extract,):
+for command in (caption, train, evaluate, score, extract, import_features):
     app.command(cls=_Command)(command)
 
 
@@ -51,3 +56,6 @@ def main() -> None:
     except VidtellError as error:
         note(f"vidtell: {error}")
         sys.exit(2)
+    except OSError as error:  # a full disk, a folder that may not be written
+        note(f"vidtell: {error.filename or 'cannot write'}: {error.strerror or error}")
+        sys.exit(1)

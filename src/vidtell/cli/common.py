@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from vidtell.cli.console import note
-from vidtell.errors import VideoError
-from vidtell.options import Precision
+from vidtell.errors import VidtellError
+from vidtell.options import MAX_BEAM, Precision
+from vidtell.progress import Reporter
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -29,6 +30,34 @@ PrecisionOption = Annotated[
     Precision | None,
     typer.Option(help="The backbones' arithmetic. The default is the fastest on this processor."),
 ]
+ModelOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="DIR",
+        help="A model folder or Hugging Face repository, in place of the shipped one.",
+    ),
+]
+BeamOption = Annotated[
+    int | None,
+    typer.Option(min=1, max=MAX_BEAM, help="The search's width, if not the model's own."),
+]
+CaptionsOption = Annotated[
+    list[Path] | None, typer.Option(metavar="FILE...", help="Caption files, in any known format.")
+]
+VideosOption = Annotated[
+    list[Path] | None, typer.Option(metavar="DIR...", help="Folders with the captions' videos.")
+]
+FeaturesOption = Annotated[
+    Path | None, typer.Option(metavar="STORE", help="A feature store, in place of --videos.")
+]
+OverwriteOption = Annotated[
+    bool, typer.Option("--overwrite", help="Replace the output file if it exists.")
+]
+
+
+def require_one_source(videos: object, features: object) -> None:
+    if bool(videos) == bool(features):
+        raise VidtellError("give either --videos or --features")
 
 
 def progress_bar() -> "Progress":
@@ -64,23 +93,12 @@ def track(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
                 note(f"{doing}: {done} of {total}, about {left:.0f} min left")
 
 
+REPORTER = Reporter(note, track)
+
+
 def fill_store(
     store: "FeatureStore", sources: "Mapping[str, Source]", extractor: "Extractor"
 ) -> set[str]:
-    """Extract what the store lacks, reporting as it goes. Returns the ids that failed."""
-    from vidtell.features.fill import plan_fill
+    from vidtell.features import library
 
-    plan = plan_fill(store, sources)
-    failed = set(plan.refused)
-    for error in plan.refused.values():
-        note(str(error))
-    for clip, result in track(plan.carry_out(extractor), len(plan.pending), "Extracting"):
-        if isinstance(result, VideoError):
-            failed.add(clip)
-            note(str(result))
-        elif result.warning:
-            note(f"{sources[clip].path}: {result.warning}")
-    there = len(sources) - len(plan.pending) - len(plan.refused)
-    new = len(sources) - there - len(failed)
-    note(f"{store.folder}: {new} extracted, {there} already there, {len(failed)} failed")
-    return failed
+    return library.fill_store(store, sources, extractor, REPORTER)

@@ -1,0 +1,75 @@
+"""The model folder: `model.json`, `vocabulary.json` and `weights.safetensors`."""
+
+import re
+from pathlib import Path
+
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+
+from vidtell.architecture import Architecture, Search
+from vidtell.data.vocabulary import Vocabulary
+from vidtell.errors import VidtellError
+from vidtell.features.hub import fetch
+from vidtell.features.spec import Channel
+from vidtell.files import atomic_path
+from vidtell.model.model import Model
+from vidtell.schema import Document
+
+SHIPPED = Path(__file__).parent / "default"
+_DESCRIPTION, _VOCABULARY, _WEIGHTS = "model.json", "vocabulary.json", "weights.safetensors"
+
+
+class _Description(Document):
+    features: dict[str, Channel]
+    architecture: Architecture
+    search: Search
+
+
+class _Words(Document):
+    words: list[str]
+
+
+def save_model(model: Model, folder: Path) -> None:
+    """Write the folder. The decoder is kept as float16, which halves it."""
+    description = _Description(
+        features=model.features, architecture=model.architecture, search=model.search
+    )
+    description.write(folder / _DESCRIPTION)
+    _Words(words=list(model.vocabulary.entries)).write(folder / _VOCABULARY)
+    weights = {
+        name: tensor.half() if name.startswith("decoder.") else tensor
+        for name, tensor in model.state_dict().items()
+    }
+    with atomic_path(folder / _WEIGHTS) as temporary:
+        temporary.write_bytes(save(weights))
+
+
+def load_model(source: str | Path | None = None) -> Model:
+    """The model in a folder or a Hugging Face repository; the shipped one by default."""
+    folder = _locate(source)
+    for name in (_DESCRIPTION, _VOCABULARY, _WEIGHTS):
+        if not (folder / name).is_file():
+            raise VidtellError(f"{folder}: not a model, or not trained yet: it has no {name}")
+    description = _Description.read(folder / _DESCRIPTION)
+    vocabulary = Vocabulary(_Words.read(folder / _VOCABULARY).words)
+    model = Model(description.architecture, description.search, description.features, vocabulary)
+    try:
+        model.load_state_dict(load_file(folder / _WEIGHTS))
+    except (SafetensorError, RuntimeError) as error:
+        raise VidtellError(
+            f"{folder / _WEIGHTS}: damaged, or from another model than {_DESCRIPTION} describes"
+        ) from error
+    return model.eval()
+
+
+def _locate(source: str | Path | None) -> Path:
+    if source is None or source == "default":
+        return SHIPPED
+    path = Path(source).expanduser()
+    if path.is_dir():
+        return path
+    # `runs/typo` beside a folder `runs` is a mistake, and no business of the hub's.
+    repository = isinstance(source, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", source)
+    if not repository or path.parent.is_dir():
+        raise VidtellError(f"{source}: no such model folder")
+    return fetch([(str(source), "main")], (_DESCRIPTION, _VOCABULARY, _WEIGHTS))[0]

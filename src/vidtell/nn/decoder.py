@@ -1,0 +1,169 @@
+"""The LSTM decoder (Eq. 1-7) that all of the paper's systems share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from vidtell.architecture import Architecture
+from vidtell.nn.attention import Attended, Attention, Steps, concatenate
+from vidtell.nn.fusion import DynamicFusion, StaticFusion
+from vidtell.nn.prefixes import Prefixes
+
+# Each static system's rule, and whether it has a correlation pathway.
+_STATIC: dict[str, tuple[Literal["sum", "max", "last"], bool]] = {
+    "appearance": ("last", False),
+    "motion": ("last", False),
+    "con": ("last", True),
+    "sum-2": ("sum", False),
+    "max-2": ("max", False),
+    "sum-3": ("sum", True),
+    "max-3": ("max", True),
+}
+
+State = list[Tensor]
+"""h and c of each LSTM layer, bottom first, with one row for each caption or beam."""
+
+
+class Memory(NamedTuple):
+    """What is worked out once for a batch of clips."""
+
+    channels: list[Attended]
+    start: State
+    weight: Tensor
+    bias: Tensor
+    """Every layer that reads the top hidden state, joined to make one matrix product."""
+
+
+class Step(NamedTuple):
+    hidden: Tensor
+    fused: Tensor
+    selection: Tensor
+    """Rows x pathways. Systems without a gate have no columns."""
+    attention: list[Tensor]
+    """Rows x steps, for each attended channel."""
+
+
+class Decoder(nn.Module):
+    """Predicts each next word from standardised channels, fused as `architecture.fusion` says."""
+
+    def __init__(self, architecture: Architecture, widths: Mapping[str, int], words: int) -> None:
+        super().__init__()
+        self.architecture = shape = architecture
+        sizes = list(widths.values())
+        self.fusion: DynamicFusion | StaticFusion | None = None
+        attended, fused = sizes, shape.pathway
+        if shape.fusion == "tddf":
+            self.fusion = DynamicFusion(sizes, shape.hidden, fused)
+        elif shape.fusion in _STATIC:
+            self.fusion = StaticFusion(sizes, fused, *_STATIC[shape.fusion])
+        else:
+            attended = [sum(sizes)] if shape.fusion == "ta" else []
+            fused = sum(attended)
+        self.attention = Attention(attended, shape.hidden, shape.attention) if attended else None
+
+        self._state_parts = 2 * shape.layers
+        seen_at_start = shape.initial_state == "features" or not attended
+        self.initial = (
+            nn.Linear(sum(sizes), self._state_parts * shape.hidden) if seen_at_start else None
+        )
+        gates = 4 * shape.hidden  # input, forget, output, candidate
+        self.embedding = nn.Embedding(words, shape.embedding)
+        self.from_word = nn.Linear(shape.embedding, gates, bias=False)
+        self.from_video = nn.Linear(fused, gates, bias=False) if fused else None
+        self.from_below = nn.Linear(shape.hidden, gates, bias=False) if shape.layers == 2 else None
+        self.recurrent = nn.ModuleList(nn.Linear(shape.hidden, gates) for _ in range(shape.layers))
+        self.readout = nn.Linear(shape.hidden + fused + shape.embedding, shape.embedding)
+        self.vocabulary = None if shape.tie_words else nn.Linear(shape.embedding, words, bias=False)
+        self.word_bias = nn.Parameter(torch.zeros(words))
+        self.dropout = nn.Dropout(shape.dropout)
+        nn.init.normal_(self.embedding.weight, std=shape.embedding**-0.5)
+
+    def forward(self, memory: Memory, prefixes: Prefixes) -> tuple[Tensor, Step]:
+        """The next word's logits at every node of the prefix tree, and how they were reached."""
+        distinct, places = prefixes.word.unique(return_inverse=True)
+        words = self.embed(distinct)
+        inputs = self.from_word(words).index_select(0, places)
+        state, steps = memory.start, []
+        levels = (part.split(prefixes.levels) for part in (prefixes.clip, prefixes.parent, inputs))
+        for clips, parents, word_inputs in zip(*levels, strict=True):
+            state = [part.index_select(0, parents) for part in state]
+            state, step = self.step(memory, clips, state, word_inputs)
+            steps.append(step)
+        hidden, fused, selection, attention = zip(*steps, strict=True)
+        joined = Step(
+            torch.cat(hidden),
+            torch.cat(fused),
+            torch.cat(selection),
+            [torch.cat(channel) for channel in zip(*attention, strict=True)],
+        )
+        return self.logits(joined, words.index_select(0, places)), joined
+
+    def prepare(self, channels: Sequence[Steps]) -> Memory:
+        means = torch.cat([channel.mean() for channel in channels], dim=-1)
+        if self.initial is None:
+            start = [means.new_zeros(len(means), self.architecture.hidden)] * self._state_parts
+        else:
+            start = list(self.initial(means).to(means.dtype).tanh().chunk(self._state_parts, dim=1))
+        readers = [self.recurrent[-1]]
+        attended = []
+        if self.attention is not None:
+            readers.append(self.attention.query)
+            if self.fusion is None:
+                channels = [concatenate(channels)]
+            vectors = [channel.vectors for channel in channels]
+            values = vectors if self.fusion is None else self.fusion.project(vectors)
+            attended = self.attention.prepare(channels, values)
+        if isinstance(self.fusion, DynamicFusion):
+            readers.append(self.fusion.gates)
+        weight = torch.cat([reader.get_parameter("weight") for reader in readers])
+        bias = torch.cat([reader.get_parameter("bias") for reader in readers])
+        return Memory(attended, start, weight, bias)
+
+    def embed(self, words: Tensor) -> Tensor:
+        """Word vectors whose entries start at unit size, as the features' do."""
+        vectors: Tensor = self.embedding(words) * self.architecture.embedding**0.5
+        return vectors
+
+    def step(
+        self, memory: Memory, clips: Tensor, state: State, word_inputs: Tensor
+    ) -> tuple[State, Step]:
+        """Advance rows of `clips` by a word, given as `from_word` of its vector."""
+        shape = self.architecture
+        top = state[-2]
+        edges = [4 * shape.hidden, 4 * shape.hidden + shape.attention]
+        product = nn.functional.linear(top, memory.weight, memory.bias)
+        recurrent, query, gates = product.tensor_split(edges, dim=1)
+
+        fused = selection = top[:, :0]
+        weights: Sequence[Tensor] = ()
+        if self.attention is not None and self.from_video is not None:
+            looks = (self.attention(channel, clips, query) for channel in memory.channels)
+            seen, weights = zip(*looks, strict=True)
+            if isinstance(self.fusion, DynamicFusion):
+                fused, selection, _ = self.fusion.combine(seen, gates.to(top.dtype))
+            else:
+                fused = seen[0] if self.fusion is None else self.fusion.combine(seen)
+            word_inputs = word_inputs + self.from_video(fused)
+
+        below: State = []
+        if self.from_below is not None:
+            below = _lstm(word_inputs + self.recurrent[0](state[0]), state[1])
+            word_inputs = self.from_below(below[0])
+        above = _lstm(word_inputs + recurrent, state[-1])
+        return below + above, Step(above[0], fused, selection, list(weights))
+
+    def logits(self, step: Step, words: Tensor) -> Tensor:
+        """Eq. 7, from a step and the vectors of the words that it was given."""
+        inputs = self.dropout(torch.cat([step.hidden, step.fused, words], dim=1))
+        layer = self.embedding if self.vocabulary is None else self.vocabulary
+        hidden = self.dropout(self.readout(inputs).tanh())
+        return nn.functional.linear(hidden, layer.weight, self.word_bias)
+
+
+def _lstm(gates: Tensor, cell: Tensor) -> State:
+    sigmoids, candidate = gates.to(cell.dtype).split(3 * cell.shape[1], dim=1)
+    write, keep, show = sigmoids.sigmoid().chunk(3, dim=1)
+    cell = torch.addcmul(keep * cell, write, candidate.tanh())
+    return [show * cell.tanh(), cell]

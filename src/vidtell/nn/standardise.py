@@ -1,0 +1,24 @@
+"""Bringing any backbone's vectors to one scale."""
+
+import torch
+from torch import Tensor, nn
+
+
+class Standardiser(nn.Module):
+    """Unit length, then centred on the training mean, then scaled so that entries have size one."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("spread", torch.ones(()))
+
+    def fit(self, mean: Tensor) -> None:
+        """Set it from the mean of unit vectors, which also fixes their variance."""
+        self.mean.copy_(mean)
+        self.spread.copy_(((1 - mean.square().sum()).clamp_min(1e-6) / len(mean)).sqrt())
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return (nn.functional.normalize(vectors, dim=-1) - self.mean) / self.spread

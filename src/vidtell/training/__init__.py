@@ -1,0 +1,1 @@
+"""Recipes, objectives, the training loop, its checkpoints, and comparisons of systems."""

@@ -1,0 +1,68 @@
+"""The loss of Eq. 17, and the terms that keep the gate's pathways alive."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from vidtell.nn.attention import Steps
+from vidtell.nn.decoder import Step
+from vidtell.nn.prefixes import Prefixes
+from vidtell.training.recipe import Loss
+
+
+def loss_terms(
+    logits: Tensor,
+    step: Step,
+    prefixes: Prefixes,
+    masks: Sequence[Tensor],
+    guide: Tensor | None = None,
+) -> dict[str, Tensor]:
+    """Each term, unweighted: summed over a caption's words and averaged over captions.
+
+    `masks` mark the real time steps of each attended channel. `guide` gives each word of the
+    vocabulary the pathway that it should select.
+    """
+    nodes, words = prefixes.token_node, prefixes.token_word
+    captions = len(prefixes.caption_clip)
+    chances = logits.float().log_softmax(dim=1)
+    picked = chances.flatten().index_select(0, nodes * chances.shape[1] + words)
+    terms = {"likelihood": -picked.sum()}
+    for weights, mask in zip(step.attention, masks, strict=True):
+        paid = weights.new_zeros(captions, weights.shape[1])
+        paid = paid.index_add(0, prefixes.token_caption, weights.index_select(0, nodes))
+        unpaid = ((1 - paid).square() * mask[prefixes.caption_clip]).sum()
+        terms["coverage"] = terms.get("coverage", 0) + unpaid
+    if pathways := step.selection.shape[1]:
+        selection = step.selection.index_select(0, nodes).clamp_min(1e-12)
+        usage = selection.mean(dim=0)
+        terms["entropy"] = -(selection * selection.log()).sum()
+        terms["balance"] = len(nodes) * (math.log(pathways) + (usage * usage.log()).sum())
+        if guide is not None:
+            terms["guide"] = -selection.gather(1, guide[words].unsqueeze(1)).log().sum()
+    return {name: term / captions for name, term in terms.items()}
+
+
+def total_loss(terms: dict[str, Tensor], loss: Loss, progress: float) -> Tensor:
+    """The weighted sum, when `progress` of the training is done."""
+    weights = {"likelihood": 1.0, **dict(loss)}
+    if loss.entropy_from:  # it reaches its weight half-way from there to the end
+        rise = 2 * (progress - loss.entropy_from) / (1 - loss.entropy_from)
+        weights["entropy"] *= min(max(rise, 0), 1)
+    return torch.stack(
+        [weights[name] * term for name, term in terms.items() if weights[name]]
+    ).sum()
+
+
+def disturb(channel: Steps, noise: float, step_dropout: float) -> Steps:
+    """Add noise that is the same for all of a clip's steps, and leave some steps out."""
+    vectors, mask = channel
+    if noise:
+        vectors = vectors + noise * torch.randn_like(vectors[:, :1])
+    if step_dropout:
+        draws = torch.rand(mask.shape, device=mask.device).masked_fill(~mask, -1)
+        mask = draws >= draws.amax(dim=1, keepdim=True).clamp_max(step_dropout)  # one always stays
+        order = mask.to(torch.uint8).argsort(dim=1, descending=True, stable=True)  # padding last
+        vectors, mask = vectors.take_along_dim(order.unsqueeze(-1), dim=1), mask.gather(1, order)
+    return Steps(vectors, mask)

@@ -1,0 +1,136 @@
+"""The recipe: everything that decides a run, read from TOML and checked before any work starts."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from vidtell.architecture import Architecture, Search, Share
+from vidtell.errors import VidtellError
+from vidtell.features.choice import FeatureChoice
+from vidtell.options import FusionName
+from vidtell.schema import Schema
+
+
+class Data(Schema):
+    captions: tuple[Path, ...] = ()
+    caption_only: tuple[Path, ...] = ()
+    """More caption files, whose training clips are learnt from text where they have no video."""
+    videos: tuple[Path, ...] = ()
+    features: Path | None = None
+    mapping: Path | None = None
+    language: str | None = None
+    splits: dict[Literal["train", "val", "test"], Path] = Field(default_factory=dict)
+    validation: Path | None = None
+    """A list of clips to validate on as well, whatever their split."""
+    holdout: Share | None = None
+    """The share of training clips to validate on. The default is a tenth if there are no others."""
+    holdout_seed: int = 0
+
+
+class Loss(Schema):
+    """Weights of the terms that are added to the likelihood. The paper has 1, 1, and 0 for the rest."""
+
+    coverage: NonNegativeFloat = 0.0
+    entropy: NonNegativeFloat = 0.05
+    entropy_from: Share = 0.3
+    """The share of training before the entropy term starts to rise to its weight."""
+    balance: NonNegativeFloat = 0.3
+    guide: NonNegativeFloat = 0.0
+
+
+class Training(Schema):
+    optimiser: Literal["adamw", "adadelta"] = "adamw"
+    rate: PositiveFloat = 2e-3
+    schedule: Literal["linear", "constant"] = "linear"
+    weight_decay: NonNegativeFloat = 0.1
+    gradient_limit: PositiveFloat = 10.0
+    average: Share = 0.99
+    """The decay of the running average of weights that is validated and saved."""
+    epochs: PositiveFloat = 6
+    clips_per_batch: PositiveInt = 32
+    captions_per_clip: PositiveInt = 5
+    validations: PositiveInt = 12
+    patience: PositiveInt = 5
+    """Validations without a better CIDEr before training stops."""
+    min_clips: PositiveInt = 2
+    """A word is in the vocabulary if the captions of this many clips use it."""
+    noise: NonNegativeFloat = 0.7
+    step_dropout: Share = 0.25
+
+
+class Comparison(Schema):
+    systems: tuple[FusionName, ...] = Field(get_args(FusionName), min_length=1)
+    seeds: tuple[NonNegativeInt, ...] = Field((0, 1, 2), min_length=1)
+    split: str = "test"
+    clips: Path | None = None
+    """A list of the clips to report on, in place of the split."""
+    published: Literal["msvd", "msrvtt-vgg", "msrvtt-googlenet"] | None = None
+    """Which of the paper's tables to print alongside."""
+
+
+class Recipe(Schema):
+    seed: NonNegativeInt = 0
+    data: Data = Data()
+    features: FeatureChoice | None = None
+    model: Architecture = Architecture()
+    loss: Loss = Loss()
+    training: Training = Training()
+    search: Search = Search()
+    compare: Comparison = Comparison()
+
+    @classmethod
+    def read(cls, path: Path | None) -> Self:
+        """The recipe in a file, whose paths start from its own folder; or the defaults."""
+        if path is None:
+            return cls()
+        try:
+            values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except UnicodeDecodeError as error:
+            raise VidtellError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+        except OSError as error:
+            raise VidtellError(f"{path}: {error.strerror}") from error
+        except tomllib.TOMLDecodeError as error:
+            raise VidtellError(f"{path}: not valid TOML: {error}") from error
+        stated = cls.check(values, path).model_dump(exclude_unset=True)
+        return cls.check(_anchor(stated, path.parent), path)
+
+    def override(self, **changes: Any) -> Self:
+        """A copy with these values, or tables of values. `None` changes nothing."""
+        return self.check(_merge(self.model_dump(exclude_unset=True), changes), "the recipe")
+
+    def sized(self, clips: int, captions: int) -> Self:
+        """Fill in the settings that were left out with those that suit this much data."""
+        per_clip = min(5, -(-captions // clips))
+        batch = min(max(clips // 12, 8), 32)
+        batches = -(-captions // (per_clip * batch))
+        defaults: dict[str, Any] = {
+            "training": {
+                "clips_per_batch": batch,
+                "epochs": max(6, -(-400 // batches)),  # small sets still need some hundred steps
+                "min_clips": 1 if clips < 1000 else 2,
+            }
+        }
+        if clips < 2000:
+            defaults["model"] = {"hidden": 256, "pathway": 256, "attention": 64, "embedding": 192}
+        return self.check(_merge(defaults, self.model_dump(exclude_unset=True)), "the recipe")
+
+
+def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        if isinstance(value, Mapping):
+            merged[key] = _merge(merged.get(key) or {}, value)
+        elif value is not None:
+            merged[key] = value
+    return merged
+
+
+def _anchor(value: Any, folder: Path) -> Any:
+    if isinstance(value, dict):
+        return {key: _anchor(item, folder) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return tuple(_anchor(item, folder) for item in value)
+    return folder / value.expanduser() if isinstance(value, Path) else value
