@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 import av
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from vidtell.errors import VideoError
 from vidtell.video.container import open_video
-from vidtell.video.picture import Picture, render
+from vidtell.video.picture import Framing, Picture, render
 from vidtell.video.timeline import Timeline, packets, scan
 
 Span = tuple[float, float]
@@ -28,14 +29,23 @@ class View:
     count: int
     phase: float
     size: int
+    canvas: tuple[int, int] | None = None
+    proportional: bool = False
+    interpolation: str = "bicubic"
+    run: int = 1
+    """Above 1, each pick is this many consecutive frames around its own, within the span."""
+
+    @property
+    def framing(self) -> Framing:
+        return Framing(self.size, self.canvas, self.proportional, self.interpolation)
 
 
 @dataclass(frozen=True)
 class Frames:
-    """Distinct frames in playing order: fewer than were asked for if the video has no more."""
+    """Distinct picks in playing order: fewer than were asked for if the video has no more."""
 
     pictures: NDArray[np.uint8]
-    """Frames x height x width x RGB."""
+    """Picks x height x width x RGB, or picks x run x height x width x RGB."""
     times: NDArray[np.float64]
 
 
@@ -69,52 +79,68 @@ def sample(
 def _sample(
     path: Path, timeline: Timeline, views: Mapping[str, View], spans: Sequence[Span | None]
 ) -> Iterator[Sample]:
-    """Yield samples in order, stopping at the first with a frame that does not decode."""
-    bounds = [_clamp(path, span, timeline.duration) for span in spans]
+    """Yield samples in order, stopping at the first with a frame that does not decode.
+
+    A span that starts after the end is an error, raised only when its turn comes.
+    """
+    asked = [span or (0.0, timeline.duration) for span in spans]
+    inside = takewhile(lambda span: span[0] < timeline.duration, asked)
+    bounds = [(start, min(end, timeline.duration)) for start, end in inside]
     picks = [{name: _pick(timeline, view, span) for name, view in views.items()} for span in bounds]
-    needs = [{(i, views[name].size) for name in views for i in pick[name]} for pick in picks]
+    framings = {name: view.framing for name, view in views.items()}
+    needs = [
+        {(int(i), framings[name]) for name, (_, frames) in pick.items() for i in frames.flat}
+        for pick in picks
+    ]
     uses = Counter(key for need in needs for key in need)
-    sizes = {view.size for view in views.values()}
     warning = timeline.promised and (
         f"the file is short: {timeline.duration:.1f} of {timeline.promised:.1f} seconds are there"
     )
-    held: dict[tuple[int, int], Picture] = {}
-    scaler = VideoReformatter()
+    held: dict[tuple[int, Framing], Picture] = {}
+    scalers = {framing: VideoReformatter() for framing in framings.values()}
     decoded = _decode(path, timeline, sorted({i for i, _ in uses}))
     for (start, end), pick, need in zip(bounds, picks, needs, strict=True):
         while not need <= held.keys():
-            index, frame = next(decoded, (0, None))
+            index, frame, pixel_aspect = next(decoded, (0, None, 1.0))
             if frame is None:
                 return
-            held.update({(index, s): render(frame, s, scaler) for s in sizes if uses[index, s]})
-        frames = {
-            name: Frames(np.stack([held[i, views[name].size] for i in at]), timeline.times[at])
-            for name, at in pick.items()
-        }
+            for framing, scaler in scalers.items():
+                if uses[index, framing]:
+                    held[index, framing] = render(frame, framing, scaler, pixel_aspect)
+        frames = {}
+        for name, (times, at) in pick.items():
+            pictures = np.stack([held[int(i), framings[name]] for i in at.flat])
+            frames[name] = Frames(pictures.reshape(*at.shape, *pictures.shape[1:]), times)
         uses.subtract(need)
         for key in need:
             if not uses[key]:
                 del held[key]
         yield Sample(start, end, frames, warning or None)
+    if late := asked[len(bounds) :]:
+        raise VideoError(
+            path, f"a segment starts at {late[0][0]:g} s, after its end at {timeline.duration:g} s"
+        )
 
 
-def _clamp(path: Path, span: Span | None, duration: float) -> Span:
-    start, end = span or (0.0, duration)
-    if start >= duration:
-        raise VideoError(path, f"a segment starts at {start:g} s, after its end at {duration:g} s")
-    return start, min(end, duration)
-
-
-def _pick(timeline: Timeline, view: View, span: Span) -> list[int]:
+def _pick(
+    timeline: Timeline, view: View, span: Span
+) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """The time of each pick, and its frame or its run of frames."""
     start, end = span
     times = start + (np.arange(view.count) + view.phase) / view.count * (end - start)
-    return [int(index) for index in np.unique(timeline.at(times))]
+    picks = np.unique(timeline.at(times))
+    if view.run == 1:
+        return timeline.times[picks], picks
+    first, last = timeline.at(np.array([start, max(start, end - 1e-5)]))
+    starts = np.maximum(np.minimum(picks - view.run // 2, last + 1 - view.run), first)
+    # A span that is shorter than a run holds its last frame.
+    return timeline.times[picks], np.minimum(starts[:, None] + np.arange(view.run), last)
 
 
 def _decodable(path: Path, timeline: Timeline) -> Timeline:
     """Decode the whole file from its start, and keep the frames that come out."""
     whole = replace(timeline, entries=np.zeros_like(timeline.entries))
-    good = sorted({index for index, _ in _decode(path, whole, range(len(whole.times)))})
+    good = sorted({index for index, *_ in _decode(path, whole, range(len(whole.times)))})
     if not good:
         raise VideoError(path, "the file is damaged: no frame decodes")
     times = np.append(whole.times, whole.duration) - whole.times[good[0]]
@@ -126,8 +152,8 @@ def _decodable(path: Path, timeline: Timeline) -> Timeline:
 
 def _decode(
     path: Path, timeline: Timeline, frames: Sequence[int]
-) -> Iterator[tuple[int, av.VideoFrame]]:
-    """Yield those of the timeline's `frames` that decode, each with its place in the timeline."""
+) -> Iterator[tuple[int, av.VideoFrame, float]]:
+    """Yield those `frames` that decode, each with its place and pixel aspect."""
     wanted = {int(timeline.packets[index]): index for index in frames}
     runs = np.zeros(max(wanted) + 2, dtype=np.int64)
     np.add.at(runs, timeline.entries[frames], 1)
@@ -135,6 +161,7 @@ def _decode(
     needed = np.cumsum(runs) > 0  # the packets from an entry point up to a wanted frame
     with open_video(path) as (container, stream):
         codec = stream.codec_context
+        pixel_aspect = float(stream.sample_aspect_ratio or 1)
         codec.copy_opaque = True
         codec.thread_type = "AUTO" if stream.width * stream.height > 640 * 480 else "NONE"
         own = (packet for packet in packets(container) if packet.stream_index == stream.index)
@@ -152,7 +179,7 @@ def _decode(
                 codec.flush_buffers()
             for frame in ready:
                 if isinstance(frame.opaque, list):
-                    yield frame.opaque[0], frame
+                    yield frame.opaque[0], frame, pixel_aspect
 
 
 def _feed(

@@ -1,5 +1,8 @@
 """A decoded frame to the picture that a player shows: upright, in natural 8-bit colour."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 from av import VideoFrame
 from av.video.reformatter import ColorRange, Colorspace, ColorTrc, VideoReformatter
@@ -15,40 +18,70 @@ _BT2020_TO_BT709 = np.array(
 )
 _WHITE_NITS = 203.0  # where HDR puts paper white (ITU-R BT.2408)
 _KNEE = 0.8  # light below this share of white is kept as it is
+_LONGEST = 16  # a longer, thinner picture is squeezed to this ratio, which bounds its memory
 
 
-def render(frame: VideoFrame, size: int, scaler: VideoReformatter) -> Picture:
-    """The whole picture, squeezed to `size` x `size`, which makes the pixels' shape irrelevant."""
+@dataclass(frozen=True)
+class Framing:
+    """Resize the upright picture to a canvas, then cut a square of side `size` from its centre."""
+
+    size: int
+    canvas: tuple[int, int] | None = None
+    """Height and width; by default the square's own."""
+    proportional: bool = False
+    """Keep the shape that a player shows, and cover the canvas, in place of squeezing to fit it."""
+    interpolation: str = "bicubic"
+
+    def resized(self, ratio: float) -> tuple[int, int]:
+        """The height and width for a picture that is `ratio` times as wide as it is high."""
+        height, width = self.canvas or (self.size, self.size)
+        if not self.proportional:
+            return height, width
+        ratio = min(max(ratio, 1 / _LONGEST), _LONGEST)
+        return max(height, int(width / ratio + 1e-6)), max(width, int(height * ratio + 1e-6))
+
+
+def render(
+    frame: VideoFrame, framing: Framing, scaler: VideoReformatter, pixel_aspect: float = 1.0
+) -> Picture:
+    """The framed picture. `pixel_aspect` is a stored pixel's width over its height."""
+    turned, down, across = _orientation(frame)
+    ratio = frame.width * pixel_aspect / frame.height
+    height, width = framing.resized(1 / ratio if turned else ratio)
     hdr = frame.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
     alpha = frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
     # Players take untagged high definition for BT.709, where FFmpeg would take BT.601.
     untagged_hd = frame.colorspace == _UNSPECIFIED and max(frame.width, frame.height) >= 1280
-    pixels = scaler.reformat(
+    pixels: NDArray[Any] = scaler.reformat(
         frame,
-        size,
-        size,
+        height if turned else width,
+        width if turned else height,
         "rgb48le" if hdr else "rgba" if alpha else "rgb24",
         src_colorspace=Colorspace.ITU709 if untagged_hd and not frame.format.is_rgb else None,
         src_color_range=ColorRange(frame.color_range),
-        interpolation="BICUBIC",
+        interpolation=framing.interpolation.upper(),
         threads=1,
     ).to_ndarray()
+    pixels = (pixels.swapaxes(0, 1) if turned else pixels)[::down, ::across]
+    top, left = (height - framing.size) // 2, (width - framing.size) // 2
+    pixels = pixels[top : top + framing.size, left : left + framing.size]
     if hdr:
         pixels = _tone_map(pixels / 65535, frame.color_trc == ColorTrc.SMPTE2084)
     elif alpha:
         pixels = (pixels[..., :3] * (pixels[..., 3:] / 255)).round()
-    return np.ascontiguousarray(_upright(pixels, frame), dtype=np.uint8)
+    return np.array(pixels, dtype=np.uint8, order="C")  # a copy, which lets the canvas go
 
 
-def _upright(pixels: NDArray[np.generic], frame: VideoFrame) -> NDArray[np.generic]:
+def _orientation(frame: VideoFrame) -> tuple[bool, int, int]:
+    """Whether to swap the axes, and then the direction in which to read each."""
     side_data = frame.side_data.get("DISPLAYMATRIX")
     if side_data is None:
-        return pixels
+        return False, 1, 1
     # The stored point (x, y) is shown at (a x + c y, b x + d y).
     a, b, _, c, d = np.frombuffer(bytes(side_data), np.int32)[:5].tolist()
-    if abs(b) > abs(a):
-        pixels, a, d = pixels.swapaxes(0, 1), c, b
-    return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+    turned = abs(b) > abs(a)
+    down, across = (b, c) if turned else (d, a)
+    return turned, -1 if down < 0 else 1, -1 if across < 0 else 1
 
 
 def _tone_map(signal: NDArray[np.float64], pq: bool) -> NDArray[np.float64]:
