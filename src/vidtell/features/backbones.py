@@ -1,120 +1,95 @@
-"""Pretrained networks that turn a clip's frames into one vector a frame."""
+"""Pretrained networks that turn a clip's frames into one vector a step."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
-from vidtell.errors import VidtellError
+from vidtell.features.clip import compact
 from vidtell.features.hub import fetch
 from vidtell.features.int8 import quantise
-from vidtell.features.spec import Channel, FeatureSpec
+from vidtell.features.networks import ImageNetwork, Network, XClipNetwork
+from vidtell.features.paper import load_network
+from vidtell.features.spec import HASHED, Extracted
+from vidtell.features.weights import find
 from vidtell.hardware import Hardware
+from vidtell.video.frames import View
+
+_FRAMES_A_CLIP = 16  # a pass has room for this many, which bounds memory whatever the step count
 
 
-def _pretrained(model_class: Any, folder: Path, **options: Any) -> Any:
-    """transformers fills in missing weights at random, which would make plausible nonsense."""
-    model, report = model_class.from_pretrained(folder, output_loading_info=True, **options)
-    if report["missing_keys"]:
-        raise VidtellError(f"{folder}: has no weights for {min(report['missing_keys'])}")
-    return model
-
-
-class _ImageNetwork(nn.Module):
-    """The vision tower of a model, which sees each frame alone."""
-
-    def __init__(self, folder: Path) -> None:
-        from transformers import AutoConfig, AutoModel
-
-        super().__init__()
-        config = AutoConfig.from_pretrained(folder)
-        self.tower = _pretrained(AutoModel, folder, config=config.vision_config)
-
-    def forward(self, pixels: Tensor) -> Tensor:  # clips x frames x 3 x height x width
-        pooled: Tensor = self.tower(pixel_values=pixels.flatten(0, 1)).pooler_output
-        return pooled.view(*pixels.shape[:2], -1)
-
-
-class _XClipNetwork(nn.Module):
-    """X-CLIP's vision tower, in which a clip's frames pass messages to each other."""
-
-    def __init__(self, folder: Path) -> None:
-        from transformers import XCLIPModel
-
-        super().__init__()
-        model = _pretrained(XCLIPModel, folder)  # the parts left behind are mapped, never read
-        self.tower, self.projection = model.vision_model, model.visual_projection
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        # The messages carry no position, so the tower takes clips of any length.
-        for layer in self.tower.encoder.layers:
-            layer.num_frames = pixels.shape[1]
-        pooled = self.tower(pixel_values=pixels.flatten(0, 1)).pooler_output
-        projected: Tensor = self.projection(pooled)
-        return projected.view(*pixels.shape[:2], -1)
+def view_of(channel: Extracted) -> View:
+    """The frames that a channel sees."""
+    return View(
+        channel.frames,
+        channel.phase,
+        channel.size,
+        channel.canvas,
+        channel.resize == "proportional",
+        channel.interpolation,
+        channel.run,
+    )
 
 
 class Backbone:
     """One channel's network and preprocessing, on a device. Not for two threads at once."""
 
-    def __init__(self, channel: Channel, folder: Path, hardware: Hardware) -> None:
-        with _quiet_transformers():
-            network = {"image": _ImageNetwork, "xclip": _XClipNetwork}[channel.network](folder)
+    def __init__(self, channel: Extracted, weights: Path, hardware: Hardware) -> None:
+        network = _load(channel, weights)
         self._device = hardware.device
         self._dtype = torch.bfloat16 if hardware.precision == "bfloat16" else torch.float32
         self._network = network.to(self._device, self._dtype).eval()
-        if hardware.precision == "int8":
-            quantise(self._network.get_submodule("tower.encoder"))
+        if hardware.precision == "int8" and network.int8_part:
+            quantise(network.get_submodule(network.int8_part))
         # Weights arrive mapped from their file. Copying those that are left lets the file go,
         # with all the pages that were read to make the int8 ones.
-        for parameter in self._network.parameters():
+        for parameter in network.parameters():
             parameter.data = parameter.data.clone()
         self._mean = torch.tensor(channel.mean, device=self._device) * 255
         self._std = torch.tensor(channel.std, device=self._device) * 255
+        self._steps_a_pass = max(1, _FRAMES_A_CLIP * hardware.backbone_batch // channel.run)
 
     @torch.inference_mode()
-    def __call__(self, clips: Sequence[NDArray[np.uint8]]) -> list[NDArray[np.float16]]:
-        """Each clip's frames x width, from its frames x height x width x RGB."""
+    def __call__(self, clips: Sequence[NDArray[np.uint8]]) -> list[NDArray[np.floating]]:
+        """Each clip's steps x width, from its steps x (run x) height x width x RGB."""
         by_length = defaultdict(list)
         for index, clip in enumerate(clips):
             by_length[len(clip)].append(index)
-        vectors = {}
+        vectors: dict[int, NDArray[np.float32]] = {}
         for indices in by_length.values():
-            pictures = torch.from_numpy(np.stack([clips[i] for i in indices])).to(self._device)
-            pixels = ((pictures - self._mean) / self._std).permute(0, 1, 4, 2, 3)
-            output = self._network(pixels.to(self._dtype).contiguous())
-            vectors.update(zip(indices, output.to("cpu", torch.float16).numpy(), strict=True))
-        return [vectors[index] for index in range(len(clips))]
+            pictures = torch.from_numpy(np.stack([clips[i] for i in indices]))
+            steps = max(1, self._steps_a_pass // len(indices))
+            parts = [pictures] if self._network.whole_clips else pictures.split(steps, dim=1)
+            output = torch.cat([self._embed(part) for part in parts], dim=1)
+            vectors.update(zip(indices, output.to("cpu", torch.float32).numpy(), strict=True))
+        return [compact(vectors[index]) for index in range(len(clips))]
+
+    def _embed(self, pictures: Tensor) -> Tensor:
+        pixels = ((pictures.to(self._device) - self._mean) / self._std).movedim(-1, -3)
+        vectors: Tensor = self._network(pixels.to(self._dtype).contiguous())
+        return vectors
 
 
-def load_backbones(spec: FeatureSpec, hardware: Hardware) -> dict[str, Backbone]:
+def _load(channel: Extracted, weights: Path) -> Network:
+    if channel.network == "image":
+        return ImageNetwork(weights)
+    if channel.network == "xclip":
+        return XClipNetwork(weights)
+    return load_network(channel.network, weights)
+
+
+def load_backbones(spec: Mapping[str, Extracted], hardware: Hardware) -> dict[str, Backbone]:
     """Each channel's backbone, downloaded on first use."""
-    folders = fetch(
-        [(c.backbone, c.revision) for c in spec.values()], ("config.json", "model.safetensors")
-    )
-    return {
-        name: Backbone(channel, folder, hardware)
-        for (name, channel), folder in zip(spec.items(), folders, strict=True)
-    }
-
-
-@contextmanager
-def _quiet_transformers() -> Iterator[None]:
-    """Loading one tower of two would print a bar, and a report of the other's unused weights."""
-    from transformers.utils import logging
-
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()
+    paths = {name: find(c) for name, c in spec.items() if c.revision.startswith(HASHED)}
+    by_files = defaultdict(list)  # fetched together, so that one message names all that is missing
+    for name, channel in spec.items():
+        if name not in paths:
+            by_files[channel.files].append(name)
+    for files, names in by_files.items():
+        folders = fetch([(spec[name].backbone, spec[name].revision) for name in names], files)
+        paths.update(zip(names, folders, strict=True))
+    return {name: Backbone(channel, paths[name], hardware) for name, channel in spec.items()}

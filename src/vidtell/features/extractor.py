@@ -8,12 +8,12 @@ from functools import cached_property
 from itertools import groupby, islice
 from pathlib import Path
 
-from vidtell.errors import VideoError
-from vidtell.features.backbones import Backbone, load_backbones
+from vidtell.errors import VideoError, VidtellError
+from vidtell.features.backbones import Backbone, load_backbones, view_of
 from vidtell.features.clip import ClipFeatures, Track
-from vidtell.features.spec import FeatureSpec
+from vidtell.features.spec import Extracted, FeatureSpec
 from vidtell.hardware import Hardware, keep_freed_memory
-from vidtell.video.frames import Sample, Span, View, sample
+from vidtell.video.frames import Sample, Span, sample
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,20 @@ class Extractor:
     def __init__(self, spec: FeatureSpec, hardware: Hardware) -> None:
         self.spec = spec
         self.hardware = hardware
-        self._views = {name: View(c.frames, c.phase, c.size) for name, c in spec.items()}
+        self._channels: dict[str, Extracted] = {}
+        for name, channel in spec.items():
+            if not isinstance(channel, Extracted):
+                raise VidtellError(
+                    f"{name} features ({channel.label}) cannot be made from videos; "
+                    "bring them in with `vidtell import-features`, and work from that store"
+                )
+            self._channels[name] = channel
+        self._views = {name: view_of(channel) for name, channel in self._channels.items()}
         self._lock = threading.Lock()
 
     @cached_property
     def _backbones(self) -> Mapping[str, Backbone]:
-        backbones = load_backbones(self.spec, self.hardware)
+        backbones = load_backbones(self._channels, self.hardware)
         keep_freed_memory()  # only now, so that what loading needed has gone back to the system
         return backbones
 

@@ -16,7 +16,7 @@ _BLOCKS, _BLOCK_BYTES = 16, 1 << 16
 
 @dataclass(frozen=True)
 class Plan:
-    """The clips that a store lacks, or holds from a file that has changed since."""
+    """The clips that a store lacks, or holds from a file or span that has changed since."""
 
     store: FeatureStore
     pending: dict[str, tuple[Source, Origin]] = field(default_factory=dict)
@@ -35,7 +35,8 @@ def plan_fill(store: FeatureStore, sources: Mapping[str, Source]) -> Plan:
     plan = Plan(store)
     fingerprint = cache(_fingerprint)  # a video's segments share it
     for clip, source in sources.items():
-        new = Origin(source.path.absolute(), fingerprint(source.path))
+        span = " {:.6f} {:.6f}".format(*source.span) if source.span else ""
+        new = Origin(source.path.absolute(), fingerprint(source.path) + span)
         old = store.origin(clip)
         if old and old.fingerprint == new.fingerprint:
             continue

@@ -38,7 +38,7 @@ _GOOGLENET = _VGG19.model_copy(
 )
 _C3D = Extracted(
     backbone="c3d",
-    revision="0",  # it has no official PyTorch file; the hash of the user's goes here
+    revision="",  # it has no official PyTorch file; the hash of the user's goes here
     network="c3d",
     width=4096,
     frames=28,

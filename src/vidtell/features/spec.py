@@ -17,7 +17,7 @@ class Extracted(Schema):
 
     backbone: str
     """A Hugging Face repository or, for weights known by their content, the architecture."""
-    revision: str = Field(pattern=rf"^({HASHED})?[0-9a-f]+$")
+    revision: str = Field(pattern=rf"^({HASHED}[0-9a-f]{{64}}|[^:]*)$")
     """The repository's commit, or the weights' hash."""
     network: Literal["image", "xclip", "vgg19", "googlenet", "c3d"]
     """`image` is the pooled output of any transformers or timm image model."""
@@ -99,11 +99,11 @@ def require_features(needed: FeatureSpec, by: str, found: FeatureSpec, where: st
         if name not in found:
             raise VidtellError(f"{by} needs {name} features, and {where} has none")
         if _identity(found[name]) != _identity(channel):
-            both_imported = isinstance(channel, Imported) and isinstance(found[name], Imported)
+            imported = isinstance(channel, Imported) and isinstance(found[name], Imported)
             raise VidtellError(
                 f"{name} features do not match: {by} needs {_contrast(channel, found[name])}, "
                 f"but {where} has {_contrast(found[name], channel)}"
-                + (f"; if they are alike, import both with one --{name}-name" * both_imported)
+                + (f"; if they are alike, import both with one --{name}-name" if imported else "")
             )
 
 

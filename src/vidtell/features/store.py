@@ -1,17 +1,19 @@
 """The feature store: a folder with `store.json`, which says how, and a database, which holds what.
 
-Each clip is one SQLite transaction, so a kill or a full disk loses at most the clip in hand,
+Each write is one SQLite transaction, so a kill or a full disk loses at most the clips in hand,
 several processes can fill one store, and nothing is read until it is asked for.
 """
 
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+from filelock import FileLock
 from safetensors.numpy import load, save
 
 from vidtell.errors import VidtellError
@@ -41,26 +43,30 @@ class FeatureStore(Mapping[str, ClipFeatures], closing["FeatureStore"]):
     """Clips' features by id. Use it in a `with` block, or call `close`."""
 
     def __init__(self, folder: Path) -> None:
-        if not (folder / _MANIFEST).is_file() or not (folder / _DATABASE).is_file():
+        if not self.exists(folder):
             raise VidtellError(f"{folder}: not a feature store; `vidtell extract` makes one")
         closing.__init__(self, self)
         self.folder = folder
         self.spec: FeatureSpec = _Manifest.read(folder / _MANIFEST).features
-        self._database = sqlite3.connect(folder / _DATABASE, timeout=600, isolation_level=None)
+        with self._reporting():
+            self._database = sqlite3.connect(folder / _DATABASE, timeout=600, isolation_level=None)
         self._run(_TABLE)
+
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return (folder / _MANIFEST).is_file() and (folder / _DATABASE).is_file()
 
     @classmethod
     def create(cls, folder: Path, spec: FeatureSpec) -> Self:
         """Open the store in `folder`, which must hold features made this way, or start one."""
-        if not (folder / _MANIFEST).exists():
-            folder.mkdir(parents=True, exist_ok=True)
-            if any(not file.name.startswith(".") for file in folder.iterdir()):
-                raise VidtellError(f"{folder}: holds other files; name a new or empty folder")
-            _Manifest(features=dict(spec)).write(folder / _MANIFEST)
+        try:
+            if not cls.exists(folder):
+                _start(folder, spec)
+        except OSError as error:
+            raise VidtellError(f"{folder}: cannot be written ({error.strerror})") from error
         found = _Manifest.read(folder / _MANIFEST).features
-        require_features(spec, "this extraction", found, f"the store {folder}")
-        require_features(found, f"the store {folder}", spec, "this extraction")
-        (folder / _DATABASE).touch()
+        require_features(spec, "this run", found, f"the store {folder}")
+        require_features(found, f"the store {folder}", spec, "this run")
         return cls(folder)
 
     def close(self) -> None:
@@ -71,6 +77,9 @@ class FeatureStore(Mapping[str, ClipFeatures], closing["FeatureStore"]):
 
     def __iter__(self) -> Iterator[str]:
         return (os.fsdecode(key) for (key,) in self._run("SELECT id FROM clips ORDER BY id"))
+
+    def __contains__(self, clip: object) -> bool:
+        return isinstance(clip, str) and self.origin(clip) is not None
 
     def __getitem__(self, clip: str) -> ClipFeatures:
         rows = self._run("SELECT start, end, tensors FROM clips WHERE id = ?", os.fsencode(clip))
@@ -86,20 +95,49 @@ class FeatureStore(Mapping[str, ClipFeatures], closing["FeatureStore"]):
         return Origin(Path(os.fsdecode(rows[0][0])), rows[0][1]) if rows else None
 
     def put(self, clip: str, features: ClipFeatures, origin: Origin) -> None:
-        tensors = {name: track.vectors for name, track in features.tracks.items()}
-        tensors |= {f"{name}.times": track.times for name, track in features.tracks.items()}
-        self._run(
-            "INSERT OR REPLACE INTO clips VALUES (?, ?, ?, ?, ?, ?)",
-            os.fsencode(clip),  # as bytes, because a file's name need not be valid text
-            os.fsencode(origin.path),
-            origin.fingerprint,
-            features.start,
-            features.end,
-            save(tensors),
-        )
+        self.put_many([(clip, features, origin)])
+
+    def put_many(self, clips: Iterable[tuple[str, ClipFeatures, Origin]]) -> None:
+        """Add or replace all of these clips, or none."""
+        with self._reporting(), self._database:  # commits, or rolls back
+            self._database.execute("BEGIN IMMEDIATE")
+            self._database.executemany(
+                "INSERT OR REPLACE INTO clips VALUES (?, ?, ?, ?, ?, ?)",
+                (_row(*clip) for clip in clips),
+            )
 
     def _run(self, statement: str, *values: object) -> list[Any]:
-        try:
+        with self._reporting():
             return self._database.execute(statement, values).fetchall()
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
         except sqlite3.Error as error:
             raise VidtellError(f"{self.folder / _DATABASE}: {error}") from error
+
+
+def _start(folder: Path, spec: FeatureSpec) -> None:
+    """Make an empty store. If several processes try at once, the first one's spec stands."""
+    folder.mkdir(parents=True, exist_ok=True)
+    others = any(not file.name.startswith(".") for file in folder.iterdir())
+    if others and not (folder / _MANIFEST).exists():
+        raise VidtellError(f"{folder}: holds other files; name a new or empty folder")
+    with FileLock(folder / ".lock"):
+        if not (folder / _MANIFEST).exists():
+            _Manifest(features=dict(spec)).write(folder / _MANIFEST)
+        (folder / _DATABASE).touch()
+
+
+def _row(clip: str, features: ClipFeatures, origin: Origin) -> tuple[object, ...]:
+    tensors = {name: track.vectors for name, track in features.tracks.items()}
+    tensors |= {f"{name}.times": track.times for name, track in features.tracks.items()}
+    return (
+        os.fsencode(clip),  # as bytes, because a file's name need not be valid text
+        os.fsencode(origin.path),
+        origin.fingerprint,
+        features.start,
+        features.end,
+        save({name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}),
+    )
