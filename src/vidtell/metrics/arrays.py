@@ -32,6 +32,22 @@ def run_starts(values: Ints) -> Ints:
     return np.flatnonzero(changes)
 
 
+def stable_order(keys: Ints) -> Ints:
+    """The indices that sort the keys, with equal keys left in their order."""
+    bits = len(keys).bit_length()
+    if keys.min(initial=0) < 0 or int(keys.max(initial=0)).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")
+    # Sorting values is several times faster than sorting indices, so each key carries its index.
+    order: Ints = np.sort(keys << bits | np.arange(len(keys))) & (1 << bits) - 1
+    return order
+
+
+def distinct(values: Ints) -> Ints:
+    """The different values, sorted. `np.unique` hashes, which is much slower on so many."""
+    values = np.sort(values)
+    return values[run_starts(values)]
+
+
 def find(keys: Ints, queries: Ints) -> tuple[Ints, Ints]:
     """The indices of the queries that are among the sorted `keys`, and their places there."""
     places = np.searchsorted(keys, queries)
@@ -62,11 +78,13 @@ class Multimap:
     @classmethod
     def of(cls, keys: Ints, values: Ints | None = None) -> Self:
         """Group `values` by their keys; without values, each key maps to its own indices."""
-        order = np.argsort(keys, kind="stable")
-        keys = keys[order]
+        order = stable_order(keys)
+        return cls.of_sorted(keys[order], order if values is None else values[order])
+
+    @classmethod
+    def of_sorted(cls, keys: Ints, values: Ints) -> Self:
         starts = run_starts(keys)
-        grouped = order if values is None else values[order]
-        return cls(keys[starts], np.append(starts, len(keys)), grouped)
+        return cls(keys[starts], np.append(starts, len(keys)), values)
 
     def lookup(self, queries: Ints) -> tuple[Ints, Ints]:
         """Every value of every query: the index of the query, and the value."""

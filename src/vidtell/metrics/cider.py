@@ -26,7 +26,7 @@ def cider_d(index: NgramIndex, comparison: Comparison) -> Floats:
         terms = ratio(products, overlap.reference_norm) * np.exp(-(gap**2) / (2 * SIGMA**2))
         norms = np.sqrt(sum_by(overlap.prediction, (overlap.count * overlap.idf) ** 2, size))
         total += ratio(sum_by(owner, terms, size), norms)
-    return 10 * total / (ORDERS * index.sizes[comparison.clips])
+    return ratio(10 * total, ORDERS * index.sizes[comparison.clips])
 
 
 class Cider:

@@ -37,11 +37,12 @@ def load_judge() -> Embed:
     @torch.inference_mode()
     def embed(texts: Sequence[str]) -> Floats:
         distinct = sorted(dict.fromkeys(texts), key=len)  # like lengths together need less padding
-        vectors = {}
+        vectors: dict[str, Floats] = {}
         for start in range(0, len(distinct), _BATCH):
             batch = distinct[start : start + _BATCH]
+            valid = [text.encode(errors="replace").decode() for text in batch]  # lone surrogates
             tokens = tokenizer(
-                batch, padding=True, truncation=True, max_length=_LONGEST, return_tensors="pt"
+                valid, padding=True, truncation=True, max_length=_LONGEST, return_tensors="pt"
             )
             mask = tokens["attention_mask"][:, :, None]
             means = (model(**tokens).last_hidden_state * mask).sum(dim=1) / mask.sum(dim=1)

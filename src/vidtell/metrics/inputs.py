@@ -18,7 +18,8 @@ def tokenize_references(references: Mapping[str, Sequence[str]]) -> list[list[st
     """Tokenize each clip's references, refusing any that cannot be scored against."""
     if not references:
         raise VidtellError("there are no clips to score")
-    refuse_ids("clips have no references", [i for i, texts in references.items() if not len(texts)])
+    bare = [clip for clip, texts in references.items() if texts is None or len(texts) == 0]
+    refuse_ids("clips have no references", bare)
     refuse_ids(
         "references must be a list of strings for each clip",
         [

@@ -18,6 +18,9 @@ _ABBREVIATIONS_IN_SENTENCES = """
     wm"""
 _ABBREVIATIONS_WITH_A_CAPITAL = "Ark Az Del Ill La Mass Miss Ore Pa Tex Wash"
 _ABBREVIATIONS_BEFORE_DIGITS = "art ca fig figs no nos op pp prop"
+_FILE_EXTENSIONS = """
+    bat bmp c cgi class cpp dll doc docx exe gif gz h htm html jar java jpeg jpg mov mp3 pdf php pl
+    png ppt ps py sql tar txt wav x xml zip"""
 _SENTENCE_OPENERS = """
     A About According Additionally After An As At But Earlier He Her Here However If In It Last Many
     More Mr. Ms. Now Once One Other Our She Since So Some Such That The Then There These They This
@@ -81,8 +84,9 @@ def _rules() -> list[tuple[re.Pattern[str], Spelling]]:
     letter = f"[A-Za-z{LETTER}]"
     alnum = f"[A-Za-z{LETTER}0-9{DIGIT}]"
     accented = "&[aeiouAEIOU](?i:acute|grave|uml);"
-    run = rf"(?:[A-Za-z{LETTER}{MARK}\xad]|{accented})"
-    run += rf"(?:[A-Za-z{LETTER}{MARK}\xad0-9{DIGIT}]|{accented})*"
+    any_letter = rf"(?:[A-Za-z{LETTER}{MARK}\xad]|{accented})"
+    any_alnum = rf"(?:[A-Za-z{LETTER}{MARK}\xad0-9{DIGIT}]|{accented})"
+    run = f"{any_letter}{any_alnum}*"
     word = f"{run}(?:[.!?]{run})*"
     space = r"[ \t\xa0\u2000]"
     apostrophe = r"(?:['’\x92]|&apos;)"
@@ -98,12 +102,15 @@ def _rules() -> list[tuple[re.Pattern[str], Spelling]]:
     name = r"[A-Za-z][\w:.-]*"
     attribute = f"""{name}(?: *= *(?:"[^"]*"|'[^']*'))?"""
     tag = f"<(?:[!?][A-Za-z-][^>]*|{name}(?: +{attribute})* */? *|/{name} *)>"
-    path = r'[^ \t"<>|()]+[^ \t"<>|(){}.!?,-]'
+    address_end = r'[^ \t"<>|(){}.!?,-]'
+    path = rf'[^ \t"<>|()]+{address_end}'
     mailbox = r'[^ \t\xa0"<>|(){}]'
     domain = r'[^ \t\xa0"<>|(){}.]+'
     eye = "[-^x=~<>']"
-    ending = _any_case(_ABBREVIATIONS_THAT_MAY_END)
-    ending += f"|{_capitalised(_ABBREVIATIONS_WITH_A_CAPITAL)}|(?i:(?:ph|ed)\\.d)"
+    # A few abbreviations count only with one of their letters in lower case.
+    ending = f"(?![Pp]+[Tt][EY]){_any_case(_ABBREVIATIONS_THAT_MAY_END + ' ph.d ed.d')}"
+    ending += f"|{_capitalised(_ABBREVIATIONS_WITH_A_CAPITAL)}"
+    inner = f"(?![Mm][FT][Gg]){_any_case(_ABBREVIATIONS_IN_SENTENCES)}"
     opener = f"(?:{_capitalised(_SENTENCE_OPENERS)}|{tag})"
     rules: list[tuple[str, Spelling]] = [
         (r"(?i:c\+\+|[cf]#)", str),
@@ -112,7 +119,7 @@ def _rules() -> list[tuple[re.Pattern[str], Spelling]]:
         (tag, _joined),
         (r"(?i:&(?:md|mdash|ndash);)|[–—―\x96\x97]", _nothing),
         ("(?i:&(?:amp|lt|gt);)|[£€¤₠\x80¢¼½¾⅓⅔]", lambda token: _SPELLED[token.lower()]),
-        ("&#[0-9]+;", str),
+        ("(?i)&(?:#[0-9]+|ht|tl|ur|lr|q[clr]|[oc]dq);", str),
         (f"({word}){clitic}", _word),
         (rf"([A-Za-z\xad]*[A-MO-Za-mo-z]\xad*){negation}", _word),
         (word, _word),
@@ -125,11 +132,11 @@ def _rules() -> list[tuple[re.Pattern[str], Spelling]]:
         (f"(?i)o{mistyped}o", str),
         (f"([yY]{apostrophe}){letter}", str),
         # Addresses.
-        (f"(?i:https?)://{path.replace('()]+', '(){}]+')}", str),
+        (rf'(?i:https?)://[^ \t"<>|(){{}}]+{address_end}', str),
         (rf'(?i:www)\.(?:[^ \t"<>|(){{}}.!?,]+\.)+[A-Za-z]{{2,4}}(?:/{path})?', str),
         (rf"""(?:[^ \t"`'|(){{}}!?$,-_]+\.)+(?i:com|net|org|edu)(?:/{path})?""", str),
         (rf"(?:<|&lt;)?[A-Za-z0-9]{mailbox}*@(?:{domain}\.)*{domain}>?", str),
-        (rf"@[A-Za-z_]\w*|#(?:[A-Za-z{LETTER}{MARK}\xad]|{accented})+", str),
+        (rf"@[A-Za-z_]\w*|#{any_letter}+", str),
         (f"({clitic}|{negation})[^A-Za-z]", _quote),
         # Numbers.
         (f"{digit}{{1,2}}[-/]{digit}{{1,2}}[-/]{digit}{{2,4}}", str),
@@ -143,7 +150,9 @@ def _rules() -> list[tuple[re.Pattern[str], Spelling]]:
         # Full stops that stay.
         (rf"(?s)((?:{ending})\.)..", str),
         (rf"([A-Za-z])\.{space}+{opener}{space}", str),
-        (rf"(?:{acronym}|{_any_case(_ABBREVIATIONS_IN_SENTENCES)}|[A-Za-z])\.", str),
+        (rf"(?:{acronym}|{inner}|[A-Za-z])\.", str),
+        (rf"(?i)(pt[ey]\.){space}(?:ltd|lim)", str),
+        (rf"(?i)((?:canada|sino|korean|eu|japan|non)-u\.s|u\.s\.-u\.(?:k|s\.s\.r)){space}", str),
         (rf"({_any_case(_ABBREVIATIONS_BEFORE_DIGITS)}\.){space}?{digit}", str),
         *((rf"({kind}\.)[,;:、]", _word) for kind in (word, dotted, compound, initials)),
         (
@@ -152,6 +161,7 @@ def _rules() -> list[tuple[re.Pattern[str], Spelling]]:
             _joined,
         ),
         (r"\+{0,2}(?:\d{2,4}\.)?\d{2,4}\.\d{3,4}\.\d{3,5}", str),
+        (rf"((?:{any_alnum}+\.)+{_any_case(_FILE_EXTENSIONS)})(?:{space}|[.?!,])", str),
         # Punctuation and faces.
         ('"|&quot;', _nothing),
         (r"([<>]?[:;=][-o*']?[()\[\]{|\\@DdOPp])[^A-Za-z0-9]", _joined),
@@ -172,21 +182,30 @@ def _rules() -> list[tuple[re.Pattern[str], Spelling]]:
     return [(re.compile(pattern, re.ASCII), spell) for pattern, spell in rules]
 
 
-# Most tokens are plain words, for which no other rule can win.
-_PLAIN = re.compile(r"(?!(?i:cannot|gonna|wanna|gotta|lemme|gimme))([A-Za-z]+)(?: |, )| ", re.ASCII)
+# Most tokens are plain words. Unless a rule names the word, there is no need to try the rules.
+_PLAIN = re.compile(r"([A-Za-z]{2,}(?=\. [^.])|[A-Za-z]+(?=,? ))[.,]? | ")
+_NAMED = frozenset(
+    f"""cannot gonna wanna gotta lemme gimme {_ABBREVIATIONS_THAT_MAY_END}
+    {_ABBREVIATIONS_IN_SENTENCES} {_ABBREVIATIONS_WITH_A_CAPITAL}
+    {_ABBREVIATIONS_BEFORE_DIGITS}""".lower().split()
+)
 
 
 def lex(text: str) -> Iterator[str]:
-    """Split one line into tokens, in their own case and as if a lower-case word came next."""
+    """Split one line into tokens, in their own case and as if a lower-case word came next.
+
+    Punctuation that the scorer would drop may be left out.
+    """
     shape = shape_of(text) + " a"
     at = 0
     while at < len(text):
-        if plain := _PLAIN.match(shape, at):
-            if plain[1]:
-                yield plain[1]
+        plain = _PLAIN.match(shape, at)
+        if plain and (plain[1] or "").lower() not in _NAMED:
+            yield from filter(None, plain.groups())
             at = plain.end()
             continue
-        reach, end, spelling = at, at + 1, _nothing
+        reach, end = at, at + 1
+        spelling: Spelling = _nothing
         for pattern, spell in _rules():
             if (match := pattern.match(shape, at)) and match.end() > reach:
                 reach, end, spelling = match.end(), match.end(pattern.groups), spell

@@ -12,6 +12,7 @@ from vidtell.metrics.arrays import (
     Sentences,
     expand,
     find,
+    run_starts,
     starts_of,
     sum_by,
 )
@@ -21,7 +22,7 @@ ORDERS = 4
 
 @dataclass(frozen=True)
 class Counts:
-    """The n-grams of one order, with a row for each distinct n-gram of each sentence."""
+    """One order's n-grams, with a row for each n-gram and each sentence that has it, sorted."""
 
     codes: Ints  # sorted, one an n-gram: (number of its prefix) * (vocabulary size) + last word
     gram: Ints
@@ -32,16 +33,19 @@ class Counts:
 def count_ngrams(sentences: Sentences) -> Iterator[Counts]:
     """Count unigrams, then each longer order by adding a word to the order before."""
     sentence, remaining = sentences.layout()
-    total = len(sentences.lengths)
     at = np.arange(len(sentence))
     gram = np.zeros_like(at)
     for extra in range(ORDERS):
         fits = remaining[at] > extra
         at = at[fits]
         extended = gram[fits] * len(sentences.vocabulary) + sentences.words[at + extra]
-        codes, gram = np.unique(extended, return_inverse=True)
-        rows, count = np.unique(gram * total + sentence[at], return_counts=True)
-        yield Counts(codes, rows // total, rows % total, count)
+        places = Multimap.of(extended)
+        in_order = np.repeat(np.arange(len(places.keys)), np.diff(places.bounds))
+        gram = np.empty_like(at)
+        gram[places.values] = in_order
+        owner = sentence[at[places.values]]
+        rows = run_starts(in_order * len(sentences.lengths) + owner)
+        yield Counts(places.keys, in_order[rows], owner[rows], np.diff(rows, append=len(at)))
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,10 @@ class _Order:
         self.codes = counts.codes
         self.count = counts.count.astype(np.int32)
         self.sentence = counts.sentence.astype(np.int32)
-        self.rows = Multimap.of(counts.gram * clips + clip_of[counts.sentence])
+        self.rows = Multimap.of_sorted(
+            counts.gram * clips + clip_of[counts.sentence],
+            np.arange(len(self.count), dtype=np.int32),
+        )
         # Number -1, an n-gram that no reference has, reads the spare last entry.
         frequency = np.bincount(self.rows.keys // clips, minlength=len(self.codes) + 1)
         self.idf = np.log(clips / np.maximum(frequency, 1))

@@ -78,7 +78,7 @@ class Report:
         yield ["Distinct", _figure(self.scores.distinct), *theirs]
 
     def _clip_rows(self, captions: Mapping[str, str]) -> Iterator[list[str]]:
-        names = [name for name in reversed(self.scores.statistics) if name not in _LOWER_BLEUS]
+        names = [name for name in self.scores.statistics if name not in _LOWER_BLEUS][::-1]
         yield [*(LABELS[name] for name in names), "Clip", "Caption"]
         for clip in self.scores.worst_first():
             figures = [_figure(self.scores.per_clip[clip][name]) for name in names]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidtell.metrics.arrays import Flags, Ints, expand, run_starts, starts_of, sum_by
+from vidtell.metrics.arrays import Flags, Ints, expand, run_starts, stable_order, starts_of, sum_by
 from vidtell.metrics.meteor.candidates import (
     EXACT,
     LONGEST_PHRASE,
@@ -70,7 +70,7 @@ def _uncontested(pairs: Pairs, matches: Matches) -> Flags:
 def _best(states: _States) -> Ints:
     """The rows of each pair's best states, best first: by gain, then chunks, then distance."""
     keys = (states.slot, states.gain.max() - states.gain, states.chunks, states.distance)
-    order = np.argsort(np.ravel_multi_index(keys, [key.max() + 1 for key in keys]), kind="stable")
+    order = stable_order(np.ravel_multi_index(keys, [key.max() + 1 for key in keys]))
     sizes = np.bincount(states.slot)
     return order[np.arange(len(order)) - starts_of(sizes)[states.slot] < BEAM]
 
@@ -117,7 +117,7 @@ def align(pairs: Pairs, candidates: Matches, wanted: Flags) -> tuple[Matches, In
     slot_of[chosen] = np.arange(len(chosen))
     rows = np.flatnonzero(wanted[candidates.pair])
     places = candidates.starts[REFERENCE][rows] * len(chosen) + slot_of[candidates.pair[rows]]
-    matches = candidates.take(rows[np.argsort(places, kind="stable")])
+    matches = candidates.take(rows[stable_order(places)])
     moves = _Moves(pairs, matches)
 
     zeros = np.zeros_like(chosen)

@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from vidtell.metrics.arrays import Flags, Ints, Multimap, Sentences, expand, find, starts_of
-from vidtell.metrics.meteor.fingerprints import fingerprint_words
-from vidtell.metrics.meteor.lexicon import Links, link_words
+from vidtell.metrics.arrays import Flags, Ints, Multimap, Sentences, distinct, expand, starts_of
+from vidtell.metrics.meteor.fingerprints import find_fingerprints, fingerprint_words
+from vidtell.metrics.meteor.lexicon import link_words
 from vidtell.metrics.meteor.tables import Tables
 
 EXACT, STEM, SYNONYM, PARAPHRASE = range(4)
@@ -53,9 +53,6 @@ class _Spans(NamedTuple):
     length: Ints
     phrase: Ints
 
-    def take(self, rows: Ints | Flags) -> "_Spans":
-        return _Spans(self.at[rows], self.length[rows], self.phrase[rows])
-
 
 class _Batch:
     """The words of some predictions, followed by those of their references."""
@@ -89,31 +86,36 @@ class _Batch:
             yield meeting.matches(links, matcher)[0]
 
     def paraphrase_matches(self, tables: Tables) -> Iterator[Ints]:
-        spans, phrases = self._phrases()
-        predicted = np.unique(spans.phrase[spans.at < self.boundary])
-        sources, targets = tables.paraphrases.lookup(phrases)
+        grid = self._phrases()
+        predicted = distinct(grid[: self.boundary].ravel())
+        phrases = distinct(grid[self.boundary :].ravel())
         # The table is read both ways: from a reference's phrase, and from a prediction's.
-        found, places = find(phrases[predicted], targets)
-        from_reference = predicted[places], sources[found]
-        rows = np.flatnonzero(np.isin(sources, predicted, kind="table"))
-        found, places = find(phrases, targets[rows])
-        from_prediction = sources[rows[found]], places
+        from_reference = _entries(tables, phrases, predicted)[::-1]
+        from_prediction = _entries(tables, predicted, phrases)
 
-        linked = np.concatenate([*from_reference, *from_prediction])
-        meeting = _Meeting(self, spans.take(np.isin(spans.phrase, linked, kind="table")))
-        matches, link = meeting.matches(from_reference, PARAPHRASE)
+        linked = distinct(np.concatenate([*from_reference, *from_prediction]))
+        cell, phrase = find_fingerprints(linked, grid.ravel())
+        at, extra = np.divmod(cell, LONGEST_PHRASE)
+        meeting = _Meeting(self, _Spans(at, extra + 1, phrase))
+        matches, link = meeting.matches(np.searchsorted(linked, from_reference), PARAPHRASE)
         yield matches[:, np.lexsort((link, matches[-1]))]  # by source length, then file order
-        yield meeting.matches(from_prediction, PARAPHRASE)[0]
+        yield meeting.matches(np.searchsorted(linked, from_prediction), PARAPHRASE)[0]
 
-    def _phrases(self) -> tuple[_Spans, Ints]:
-        """Every span that is short enough for the table, and the sorted distinct fingerprints."""
+    def _phrases(self) -> Ints:
+        """(words, lengths): the fingerprint of the phrase that starts there, or 0 past the end."""
         prints, shifts = self.prints[self.text.words], self.shifts[self.text.words]
-        grid = np.tile(prints, (LONGEST_PHRASE, 1))  # row n has the phrases of n + 1 words
+        grid = np.tile(prints, (LONGEST_PHRASE, 1))
         for row in range(1, LONGEST_PHRASE):
             grid[row, :-1] += shifts[:-1] * grid[row - 1, 1:]
-        at, extra = np.nonzero(np.arange(LONGEST_PHRASE) < self.remaining[:, None])
-        phrases, phrase = np.unique(grid[extra, at], return_inverse=True)
-        return _Spans(at, extra + 1, phrase), phrases
+        grid *= np.arange(LONGEST_PHRASE)[:, None] < self.remaining
+        return np.ascontiguousarray(grid.T)
+
+
+def _entries(tables: Tables, sources: Ints, targets: Ints) -> Ints:
+    """The table's entries with one of these sources and one of these targets, as two rows."""
+    source, target = tables.paraphrases.lookup(sources)
+    found, _ = find_fingerprints(targets, target)
+    return np.stack([sources[source[found]], target[found]])
 
 
 class _Meeting:
@@ -126,7 +128,7 @@ class _Meeting:
         self._boundary = int(np.searchsorted(spans.at, batch.boundary))
         self._references = Multimap.of((spans.phrase * batch.clips + self._clip)[self._boundary :])
 
-    def matches(self, links: Links, matcher: int) -> tuple[Ints, Ints]:
+    def matches(self, links: Ints, matcher: int) -> tuple[Ints, Ints]:
         """The stacked rows of `Matches`, by prediction span and then link, and each one's link."""
         batch, spans = self._batch, self._spans
         span, link = Multimap.of(links[PREDICTION]).lookup(spans.phrase[: self._boundary])

@@ -9,10 +9,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from vidtell.metrics.arrays import Ints
+from vidtell.metrics.arrays import Ints, find
 
 _BASE = 0x5851F42D4C957F2D
 _INVERSE = pow(_BASE, -1, 1 << 64)
+_TOP_BITS = 20
 
 
 @lru_cache(maxsize=2)
@@ -40,3 +41,12 @@ def fingerprint_lines(text: bytes) -> tuple[Ints, Ints]:
 def fingerprint_words(words: Iterable[str]) -> tuple[Ints, Ints]:
     """The fingerprint and the shift of each word."""
     return fingerprint_lines("\n".join([*words, ""]).encode(errors="surrogatepass"))
+
+
+def find_fingerprints(keys: Ints, queries: Ints) -> tuple[Ints, Ints]:
+    """`find`, for when most queries are absent: their top bits rule them out without a search."""
+    present = np.zeros(1 << _TOP_BITS, dtype=bool)
+    present[keys >> 64 - _TOP_BITS] = True
+    likely = np.flatnonzero(present[queries >> 64 - _TOP_BITS])
+    found, places = find(keys, queries[likely])
+    return likely[found], places

@@ -1,11 +1,10 @@
 """Which words METEOR takes to be the same, to share a stem, or to be synonyms."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
-from vidtell.metrics.arrays import Ints, Multimap, find, run_starts
+from vidtell.metrics.arrays import Ints, Multimap, distinct, expand, find, run_starts
 from vidtell.metrics.meteor.fingerprints import fingerprint_words
 from vidtell.metrics.meteor.stemmer import stem
 from vidtell.metrics.meteor.tables import Tables
@@ -16,23 +15,20 @@ _REWRITES = [
     ("men", "man"), ("ies", "y"), ("es", "e"), ("es", ""), ("ed", "e"), ("ed", ""), ("ing", "e"),
     ("ing", ""), ("er", ""), ("est", ""), ("er", "e"), ("est", "e"),
 ]  # fmt: skip
-_ENDINGS = tuple(ending for ending, _ in _REWRITES)
-
-Links = tuple[Ints, Ints]
-
-
-def _java_hash(word: str) -> int:
-    """METEOR compares this and not the word, so for it "tv" is "v8"."""
-    value = 0
-    for unit in memoryview(word.encode("utf-16", "surrogatepass")[2:]).cast("H"):
-        value = value * 31 + unit
-    return value & 0xFFFFFFFF
+_BY_LAST_LETTER = {
+    ending[-1]: [rewrite for rewrite in _REWRITES if rewrite[0][-1] == ending[-1]]
+    for ending, _ in _REWRITES
+}
 
 
-@lru_cache(maxsize=1 << 16)
-def _keys(word: str) -> tuple[int, int]:
-    key, stemmed = _java_hash(word), stem(word)
-    return key, key if stemmed == word else _java_hash(stemmed)
+def _java_hashes(words: Sequence[str]) -> Ints:
+    """METEOR compares these and not the words, so for it "tv" is "v8"."""
+    encoded = [word.encode("utf-16", "surrogatepass")[2:] for word in words]
+    sizes = np.array([len(word) // 2 for word in encoded], np.int64)
+    owner, place = expand(1 - sizes, sizes)
+    hashes = np.zeros(len(words), np.int64)
+    np.add.at(hashes, owner, np.frombuffer(b"".join(encoded), np.uint16) * 31**-place)
+    return hashes & 0xFFFFFFFF
 
 
 def _synsets(words: Sequence[str], prints: Ints, tables: Tables) -> tuple[Ints, Ints]:
@@ -42,9 +38,8 @@ def _synsets(words: Sequence[str], prints: Ints, tables: Tables) -> tuple[Ints, 
     guesses = [
         (number, word.removesuffix(ending) + replacement)
         for number, word in enumerate(words)
-        if word.endswith(_ENDINGS)
-        and not (number in exempt or len(word) <= 2 or word.endswith("ss"))
-        for ending, replacement in _REWRITES
+        if not (number in exempt or len(word) <= 2 or word.endswith("ss"))
+        for ending, replacement in _BY_LAST_LETTER.get(word[-1], ())
         if word.endswith(ending)
     ]
     regular = np.array([number for number, _ in guesses], np.int64)
@@ -56,20 +51,22 @@ def _synsets(words: Sequence[str], prints: Ints, tables: Tables) -> tuple[Ints, 
     return owners[form], synsets
 
 
-def link_words(words: Sequence[str], prints: Ints, predicted: int, tables: Tables) -> list[Links]:
-    """Pair each of the first `predicted` words with its matches: exact, by stem, by synonym."""
-    keys, stems = np.array(list(map(_keys, words)), np.int64).reshape(-1, 2).T
+def link_words(words: Sequence[str], prints: Ints, predicted: int, tables: Tables) -> list[Ints]:
+    """Pair each of the first `predicted` words with its matches: exact, by stem, by synonym.
 
-    def different(left: Ints, right: Ints) -> Links:
-        differ = keys[left] != keys[right]
-        return left[differ], right[differ]
+    Each array has a row of predicted words and a row of the words that they match.
+    """
+    keys, stems = _java_hashes(words), _java_hashes(list(map(stem, words)))
+
+    def different(left: Ints, right: Ints) -> Ints:
+        return np.stack([left, right])[:, keys[left] != keys[right]]
 
     owners, synsets = _synsets(words, prints, tables)
     asked = np.flatnonzero(owners < predicted)
     row, synonyms = Multimap.of(synsets, owners).lookup(synsets[asked])
-    pairs = np.unique(owners[asked[row]] * len(words) + synonyms)
+    pairs = distinct(owners[asked[row]] * len(words) + synonyms)
     return [
-        Multimap.of(keys).lookup(keys[:predicted]),
+        np.stack(Multimap.of(keys).lookup(keys[:predicted])),
         different(*Multimap.of(stems).lookup(stems[:predicted])),
         different(pairs // len(words), pairs % len(words)),
     ]

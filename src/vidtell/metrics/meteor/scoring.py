@@ -104,7 +104,7 @@ def _upper_bound(pairs: Pairs, candidates: Matches, words: Floats) -> Floats:
     weights = sum_by(sentence, weight, pairs.lengths.size).reshape(2, -1)
     covered = sum_by(sentence, weight > 0, pairs.lengths.size).reshape(2, -1)
     precision, recall = ratio(weights, (words * _CLASS_WEIGHTS).sum(axis=2))
-    chunks = (covered < pairs.lengths).any(axis=0).astype(np.float64)
+    chunks = np.where((covered < pairs.lengths).any(axis=0), 1.0, 0.0)
     return _combine(precision, recall, ratio(chunks, covered.mean(axis=0)))
 
 
@@ -116,7 +116,8 @@ def _count(pairs: Pairs, candidates: Matches, words: Floats, wanted: Flags) -> F
     for side in SIDES:
         match, word = matches.words(pairs, side)
         word_class = pairs.function[word].astype(np.int8)
-        np.add.at(matched, (row[matches.pair[match]], side, word_class, matches.matcher[match]), 1)
+        cells = row[matches.pair[match]], word_class, matches.matcher[match]
+        np.add.at(matched[:, side], cells, 1)
     # A pair that is wholly matched in one chunk counts as having none.
     whole = (matched.sum(axis=(2, 3)) == pairs.lengths.T[wanted]).all(axis=1)
     chunks = np.where(whole & (chunks[wanted] == 1), 0, chunks[wanted])

@@ -5,6 +5,7 @@ keeps the old ones without pinning a package that other libraries need at its ne
 """
 
 import re
+from functools import lru_cache
 
 _IRREGULAR = {
     "skis": "ski", "skies": "sky", "dying": "die", "lying": "lie", "tying": "tie", "idly": "idl",
@@ -59,6 +60,7 @@ _remove_suffix = _Step(
 )
 
 
+@lru_cache(maxsize=1 << 16)
 def stem(word: str) -> str:
     """The stem of a lower-case word."""
     if word in _IRREGULAR or len(word) < 3:
