@@ -50,7 +50,7 @@ def choose_hardware(device: str | None = None, precision: Precision | None = Non
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the device multiplies bfloat16 itself. Emulating it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     flags = torch.cpu.get_capabilities()
     return device.type == "cpu" and any(flags.get(f) for f in ("avx512_bf16", "amx_bf16", "bf16"))
 

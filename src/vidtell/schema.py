@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from vidtell.errors import VidtellError
 from vidtell.files import atomic_path
@@ -14,6 +14,16 @@ class Schema(BaseModel):
     """Frozen, and strict about names, so that a misspelt key is an error."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_truth_for_a_number(cls, values: object) -> object:
+        """pydantic would read `noise = true` as 1."""
+        for name, value in values.items() if isinstance(values, dict) else ():
+            field = cls.model_fields.get(name)
+            if isinstance(value, bool) and field and field.annotation is not bool:
+                raise ValueError(f"{name} cannot be {str(value).lower()}")
+        return values
 
     @classmethod
     def check(cls, values: Any, source: object) -> Self:

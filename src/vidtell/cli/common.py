@@ -1,6 +1,6 @@
 """Options and habits that several commands share."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -14,8 +14,6 @@ from vidtell.progress import Reporter
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from vidtell.features.extractor import Extractor, Source
-    from vidtell.features.store import FeatureStore
 
 T = TypeVar("T")
 
@@ -94,11 +92,3 @@ def track(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
 
 
 REPORTER = Reporter(note, track)
-
-
-def fill_store(
-    store: "FeatureStore", sources: "Mapping[str, Source]", extractor: "Extractor"
-) -> set[str]:
-    from vidtell.features import library
-
-    return library.fill_store(store, sources, extractor, REPORTER)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from vidtell.cli.common import DeviceOption, PrecisionOption, VideoPaths, fill_store
+from vidtell.cli.common import REPORTER, DeviceOption, PrecisionOption, VideoPaths
 from vidtell.cli.console import note
 
 StoreOption = Annotated[
@@ -64,6 +64,7 @@ def extract(
             spec = store.spec
 
     from vidtell.features.extractor import Extractor, Source
+    from vidtell.features.fill import fill_store
     from vidtell.hardware import choose_hardware
     from vidtell.video.discovery import find_videos
 
@@ -72,6 +73,7 @@ def extract(
     for error in missed:
         note(str(error))
     with FeatureStore.create(output, spec) as store:
-        failed = fill_store(store, {video.id: Source(video.path) for video in videos}, extractor)
+        sources = {video.id: Source(video.path) for video in videos}
+        failed = fill_store(store, sources, extractor, REPORTER)
     if failed or missed:
         raise typer.Exit(1)

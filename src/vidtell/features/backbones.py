@@ -41,7 +41,7 @@ class Backbone:
     def __init__(self, channel: Extracted, weights: Path, hardware: Hardware) -> None:
         network = _load(channel, weights)
         self._device = hardware.device
-        self._dtype = torch.bfloat16 if hardware.precision == "bfloat16" else torch.float32
+        self._dtype = hardware.dtype
         self._network = network.to(self._device, self._dtype).eval()
         if hardware.precision == "int8" and network.int8_part:
             quantise(network.get_submodule(network.int8_part))

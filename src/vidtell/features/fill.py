@@ -10,6 +10,7 @@ from vidtell.errors import VideoError
 from vidtell.features.clip import ClipFeatures
 from vidtell.features.extractor import Extractor, Source
 from vidtell.features.store import FeatureStore, Origin
+from vidtell.progress import Reporter
 
 _BLOCKS, _BLOCK_BYTES = 16, 1 << 16
 
@@ -49,6 +50,26 @@ def plan_fill(store: FeatureStore, sources: Mapping[str, Source]) -> Plan:
         else:
             plan.pending[clip] = (source, new)
     return plan
+
+
+def fill_store(
+    store: FeatureStore, sources: Mapping[str, Source], extractor: Extractor, report: Reporter
+) -> set[str]:
+    """Extract what the store lacks, reporting as it goes. Returns the ids that failed."""
+    plan = plan_fill(store, sources)
+    failed = set(plan.refused)
+    for error in plan.refused.values():
+        report.note(str(error))
+    for clip, result in report.track(plan.carry_out(extractor), len(plan.pending), "Extracting"):
+        if isinstance(result, VideoError):
+            failed.add(clip)
+            report.note(str(result))
+        elif result.warning:
+            report.note(f"{sources[clip].path}: {result.warning}")
+    there = len(sources) - len(plan.pending) - len(plan.refused)
+    new = len(sources) - there - len(failed)
+    report.note(f"Features: {new} extracted, {there} already there, {len(failed)} failed")
+    return failed
 
 
 def _fingerprint(path: Path) -> str:

@@ -7,7 +7,7 @@ from vidtell.data import Clip, match_ids
 from vidtell.errors import VideoError
 from vidtell.features.clip import ClipFeatures
 from vidtell.features.extractor import Extractor, Source
-from vidtell.features.fill import plan_fill
+from vidtell.features.fill import fill_store
 from vidtell.features.store import FeatureStore
 from vidtell.progress import Reporter
 from vidtell.video.discovery import find_videos
@@ -80,23 +80,3 @@ def from_videos(
     failed = fill_store(store, dict(found.values()), extractor, report)
     keys = {clip: key for clip, (key, _) in found.items() if key not in failed}
     return Library(store, keys, len(failed) + len(missed))
-
-
-def fill_store(
-    store: FeatureStore, sources: Mapping[str, Source], extractor: Extractor, report: Reporter
-) -> set[str]:
-    """Extract what the store lacks, reporting as it goes. Returns the ids that failed."""
-    plan = plan_fill(store, sources)
-    failed = set(plan.refused)
-    for error in plan.refused.values():
-        report.note(str(error))
-    for clip, result in report.track(plan.carry_out(extractor), len(plan.pending), "Extracting"):
-        if isinstance(result, VideoError):
-            failed.add(clip)
-            report.note(str(result))
-        elif result.warning:
-            report.note(f"{sources[clip].path}: {result.warning}")
-    there = len(sources) - len(plan.pending) - len(plan.refused)
-    new = len(sources) - there - len(failed)
-    report.note(f"Features: {new} extracted, {there} already there, {len(failed)} failed")
-    return failed

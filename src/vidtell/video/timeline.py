@@ -62,7 +62,7 @@ def scan(path: Path) -> Timeline:
             reached = max(reached, time + length)
             if packet.stream_index == stream.index:
                 rows.extend((time, length, packet.is_keyframe, packet.is_discard))
-        broadcast = bool(container.format.flags & av.format.Flags.ts_discont.value)
+        broadcast = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
         rate = float(stream.average_rate or stream.guessed_rate or 0)
         period = 1 / (rate if 0 < rate <= 240 else 25)  # a faster "rate" is only the clock's
         claimed = (container.duration or 0) / av.time_base
@@ -73,7 +73,7 @@ def scan(path: Path) -> Timeline:
     times = _playing_times(stamps, period, broadcast)
     order = np.argsort(times, kind="stable")
     # Decoding starts at the last keyframe that is *shown* before a frame: in an open group of
-    # pictures, frames that follow a keyframe in the file but are shown before it need the one before.
+    # pictures, frames filed after a keyframe but shown before it need the one before.
     entries = np.maximum.accumulate(np.where(keys[order] > 0, order, -1))
     keep = (hidden[order] == 0) & (entries >= 0)
     if not keep.any():  # no packet is marked as a keyframe

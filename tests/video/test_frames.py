@@ -1,0 +1,159 @@
+"""Frame picking, on real files whose every frame shows its own number."""
+
+import os
+
+import av
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from vidtell.errors import VideoError
+from vidtell.video.frames import View, sample
+
+BITS = 8
+GROUPS = {"g": "12", "bf": "3"}
+
+
+def numbered(count):
+    bits = (np.arange(count)[:, None] >> np.arange(BITS)) & 1
+    return np.broadcast_to(255 * bits.repeat(8, 1)[:, None, :, None], (count, 32, 64, 3)).astype(
+        "u1"
+    )
+
+
+def pick(path, count=8, spans=(None,)):
+    """The numbers that the picked frames show, and the first sample."""
+    samples = list(sample(path, {"v": View(count, 0.5, 64)}, spans))
+    shown = [
+        (s.views["v"].pictures[:, 32, 4::8, 0] > 127) @ (1 << np.arange(BITS)) for s in samples
+    ]
+    return np.concatenate(shown).tolist(), samples[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [
+        ("a.mp4", "libx264", GROUPS),
+        ("open.mp4", "libx264", {"x264-params": "open-gop=1:keyint=7:scenecut=0:b-adapt=0"}),
+        ("refresh.mkv", "libx264", {"x264-params": "intra-refresh=1:keyint=10"}),
+        ("a.MOV", "libx265", {"x265-params": "keyint=9:log-level=none"}),
+        ("a.webm", "libvpx-vp9", {"g": "12"}),
+        ("a.ts", "mpeg2video", GROUPS),
+        ("a.mpg", "mpeg2video", {"g": "12"}),
+        ("a.avi", "mpeg4", {"g": "12"}),
+        ("a.flv", "flv", None),
+        ("a.h264", "libx264", {"bf": "0"}),
+    ],
+)
+def test_frames_are_the_middles_of_equal_parts(write_video, tmp_path, name, codec, options):
+    shown, picked = pick(write_video(tmp_path / name, numbered(88), 25, codec, options=options))
+    assert shown == list(range(5, 88, 11))
+    assert (picked.start, picked.end, picked.warning) == (0, pytest.approx(3.52, abs=0.01), None)
+    assert picked.views["v"].times == pytest.approx(np.array(shown) / 25, abs=0.002)
+
+
+@pytest.mark.parametrize("count", [1, 2, 7])
+def test_a_short_video_gives_each_frame_once(write_video, tmp_path, count):
+    assert pick(write_video(tmp_path / "a.mp4", numbered(count)))[0] == list(range(count))
+
+
+@settings(derandomize=True, max_examples=15, deadline=None)
+@given(st.lists(st.integers(1, 30), min_size=3, max_size=40), st.sampled_from([0, 50_000]))
+def test_a_variable_rate_is_picked_by_time(write_video, tmp_path_factory, gaps, first):
+    stamps = np.cumsum([0, *gaps])
+    path = tmp_path_factory.mktemp("vfr") / "a.mkv"
+    shown, picked = pick(write_video(path, numbered(len(stamps)), stamps=(first + stamps).tolist()))
+    wanted = (np.arange(8) + 0.5) / 8 * (stamps[-1] + 1)
+    assert shown == sorted({int((stamps <= time).sum()) - 1 for time in wanted})
+    assert picked.warning is None
+
+
+@pytest.mark.parametrize("jump", [0, 5000, 100_000])
+def test_joined_broadcast_pieces_play_one_after_the_other(write_video, tmp_path, jump):
+    frames = numbered(88)
+    one = write_video(tmp_path / "1.ts", frames[:44], options=GROUPS)
+    two = write_video(tmp_path / "2.ts", frames[44:], options=GROUPS, stamps=range(jump, jump + 44))
+    (tmp_path / "a.ts").write_bytes(one.read_bytes() + two.read_bytes())
+    shown, picked = pick(tmp_path / "a.ts")
+    assert shown == list(range(5, 88, 11))
+    assert picked.end == pytest.approx(8.8)
+
+
+def test_a_stream_that_starts_between_keyframes(write_video, tmp_path):
+    options = {"g": "20", "bf": "0", "sc_threshold": "0"}
+    data = write_video(tmp_path / "a.ts", numbered(60), options=options).read_bytes()
+    with av.open(tmp_path / "a.ts") as container:
+        cut = [packet.pos for packet in container.demux()][8]
+    (tmp_path / "cut.ts").write_bytes(data[cut:])
+    assert pick(tmp_path / "cut.ts", 4)[0] == [25, 35, 45, 55]
+
+
+def test_spans_share_a_pass(write_video, tmp_path):
+    path = write_video(tmp_path / "a.mp4", numbered(88), options=GROUPS)
+    assert pick(path, 2, [(0, 2.2), (1, 3.2), (8, 99)])[0] == [5, 16, 15, 26, 82, 86]
+
+
+def test_a_file_cut_off_part_way_gives_what_is_there_and_says_so(write_video, tmp_path):
+    path = write_video(tmp_path / "a.mkv", numbered(200), codec="mjpeg", pix_fmt="yuvj420p")
+    os.truncate(path, path.stat().st_size // 2)
+    shown, picked = pick(path)
+    assert len(shown) == 8
+    assert 80 < shown[-1] < 105
+    assert "of 20.0 seconds" in picked.warning
+
+
+def test_frames_that_do_not_decode_are_passed_over(write_video, tmp_path):
+    path = write_video(tmp_path / "a.avi", numbered(88), codec="png", pix_fmt="rgb24")
+    data = path.read_bytes()
+    with av.open(path) as container:
+        for packet in list(container.demux())[44:88]:
+            data = data.replace(bytes(packet), bytes(packet.size))
+    path.write_bytes(data)
+    shown, picked = pick(path, 4)
+    assert shown == [5, 16, 27, 38]
+    assert "4.4 of 8.8" in picked.warning
+
+
+@pytest.mark.parametrize(
+    "name", ["-a.mp4", "concat:a b.mp4", "100%d é.x.mp4", "http:x.mp4", "\udce9.mp4"]
+)
+def test_any_name_is_a_local_file(write_video, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    assert pick(write_video(tmp_path / "plain.mp4", numbered(2)).rename(name))[0] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("missing.mp4", None, "no such file"),
+        ("empty.mp4", b"", "the file is empty"),
+        ("notes.mp4", b"Some notes\n" * 500, "not a video"),
+        ("notes.txt", b"Some notes\n" * 500, "not a video"),
+        ("list.mp4", b"ffconcat version 1.0\nfile real.mp4\n", "a playlist"),
+        (
+            "list.m3u8",
+            b"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nreal.mp4\n#EXT-X-ENDLIST\n",
+            "a playlist",
+        ),
+        ("cut.mp4", 600, "cut off before its index"),
+    ],
+)
+def test_a_bad_file_has_its_cause_named(write_video, tmp_path, name, content, cause):
+    real = write_video(tmp_path / "real.mp4", numbered(30)).read_bytes()
+    if content is not None:
+        (tmp_path / name).write_bytes(real[:content] if isinstance(content, int) else content)
+    with pytest.raises(VideoError, match=f"{name}: .*{cause}"):
+        pick(tmp_path / name)
+
+
+def test_real_files_from_phones_browsers_and_broadcasts(shared):
+    for path in sorted(set((shared / "data/odd").iterdir()) - {shared / "data/odd/README.md"}):
+        if "audio_only" in path.name:
+            with pytest.raises(VideoError, match="only sound"):
+                pick(path)
+            continue
+        _, picked = pick(path)
+        assert picked.warning is None, path
+        assert 0.1 < picked.end < 30, path
+        assert picked.views["v"].times[-1] > 0.7 * picked.end, path
