@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 from vidtell.cli import main
+from vidtell.features.clip import ClipFeatures, Track
+from vidtell.features.spec import Imported
+from vidtell.features.store import FeatureStore, Origin
 
 
 @pytest.fixture(scope="session")
@@ -50,3 +53,47 @@ def run(capsys, monkeypatch):
         return SimpleNamespace(code=stop.value.code or 0, out=out, err=err)
 
     return call
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """The folder of three real clips that `make test` fetches."""
+    folder = Path(__file__).parents[1] / "samples"
+    if not folder.is_dir():
+        pytest.skip("no sample clips; run `make samples`")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def toy_world():
+    """Write a store and captions in which each word's evidence is in a known channel.
+
+    "The NOUN is VERB PLACE": the noun is only in the appearance channel and the verb only in the
+    motion channel. The place is the exclusive-or of a hidden bit in each, so it needs both.
+    """
+    nouns = ("dog", "cat", "man", "woman", "horse", "robot")
+    verbs = ("running", "jumping", "eating", "dancing", "swimming", "sleeping")
+
+    def write(folder, clips=120, splits=True):
+        random = np.random.default_rng(0)
+        codes = {name: random.normal(size=(8, 24)) for name in ("appearance", "motion")}
+        spec = {name: Imported(backbone=f"toy-{name}", width=24) for name in codes}
+        rows, stored = ["video,caption" + ",split" * splits], []
+        for number in range(clips):
+            noun, verb = random.integers(6, size=2)
+            bits = random.integers(2, size=2)
+            tracks = {}
+            for (name, code), word, bit in zip(codes.items(), (noun, verb), bits, strict=True):
+                steps = random.integers(2, 6)
+                vectors = code[word] + code[6 + bit] + 0.3 * random.normal(size=(steps, 24))
+                tracks[name] = Track(vectors.astype(np.float16), np.arange(steps) / steps)
+            stored.append((f"clip{number}", ClipFeatures(0, 0, tracks)))
+            place = ("indoors", "outdoors")[bits[0] ^ bits[1]]
+            split = {0: ",val", 1: ",test"}.get(number % 6, ",train") * splits
+            rows.append(f"clip{number},The {nouns[noun]} is {verbs[verb]} {place}.{split}")
+        with FeatureStore.create(folder / "store", spec) as store:
+            store.put_many((name, clip, Origin(folder, name)) for name, clip in stored)
+        (folder / "captions.csv").write_text("\n".join(rows))
+        return ("--captions", folder / "captions.csv", "--features", folder / "store")
+
+    return write

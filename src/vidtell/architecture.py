@@ -25,7 +25,6 @@ class Architecture(Schema):
     dropout: Share = 0.3
     tie_words: bool = True
     """Whether the vocabulary layer reuses the word vectors."""
-    initial_state: Literal["features", "zero"] = "features"
 
     def channels(self, available: Iterable[str]) -> list[str]:
         """The channels that this system reads."""

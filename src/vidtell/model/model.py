@@ -85,7 +85,8 @@ class Model(nn.Module):
     ) -> list[Caption]:
         """Run the decoder along one sentence for each clip, and record why each word came."""
         prefixes = share_prefixes([[[*sentence, END]] for sentence in sentences], self.device)
-        logits, step = self.decoder(memory, prefixes)
+        readout, step = self.decoder(memory, prefixes)
+        logits = self.decoder.logits(readout)
         nodes = prefixes.token_node
         chances = logits.log_softmax(dim=1)[nodes, prefixes.token_word].cpu().numpy()
         selection = step.selection[nodes].tolist()

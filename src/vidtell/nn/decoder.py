@@ -63,11 +63,7 @@ class Decoder(nn.Module):
             fused = sum(attended)
         self.attention = Attention(attended, shape.hidden, shape.attention) if attended else None
 
-        self._state_parts = 2 * shape.layers
-        seen_at_start = shape.initial_state == "features" or not attended
-        self.initial = (
-            nn.Linear(sum(sizes), self._state_parts * shape.hidden) if seen_at_start else None
-        )
+        self.initial = nn.Linear(sum(sizes), 2 * shape.layers * shape.hidden)
         gates = 4 * shape.hidden  # input, forget, output, candidate
         self.embedding = nn.Embedding(words, shape.embedding)
         self.from_word = nn.Linear(shape.embedding, gates, bias=False)
@@ -81,7 +77,7 @@ class Decoder(nn.Module):
         nn.init.normal_(self.embedding.weight, std=shape.embedding**-0.5)
 
     def forward(self, memory: Memory, prefixes: Prefixes) -> tuple[Tensor, Step]:
-        """The next word's logits at every node of the prefix tree, and how they were reached."""
+        """The readout at every node of the prefix tree, and how it was reached."""
         distinct, places = prefixes.word.unique(return_inverse=True)
         words = self.embed(distinct)
         inputs = self.from_word(words).index_select(0, places)
@@ -98,14 +94,11 @@ class Decoder(nn.Module):
             torch.cat(selection),
             [torch.cat(channel) for channel in zip(*attention, strict=True)],
         )
-        return self.logits(joined, words.index_select(0, places)), joined
+        return self.read(joined, words.index_select(0, places)), joined
 
     def prepare(self, channels: Sequence[Steps]) -> Memory:
         means = torch.cat([channel.mean() for channel in channels], dim=-1)
-        if self.initial is None:
-            start = [means.new_zeros(len(means), self.architecture.hidden)] * self._state_parts
-        else:
-            start = list(self.initial(means).to(means.dtype).tanh().chunk(self._state_parts, dim=1))
+        start = list(self.initial(means).to(means.dtype).tanh().split(self.architecture.hidden, 1))
         readers = [self.recurrent[-1]]
         attended = []
         if self.attention is not None:
@@ -154,12 +147,19 @@ class Decoder(nn.Module):
         above = _lstm(word_inputs + recurrent, state[-1])
         return below + above, Step(above[0], fused, selection, list(weights))
 
-    def logits(self, step: Step, words: Tensor) -> Tensor:
-        """Eq. 7, from a step and the vectors of the words that it was given."""
+    def read(self, step: Step, words: Tensor) -> Tensor:
+        """Eq. 7's hidden layer, from a step and the vectors of the words that it was given."""
         inputs = self.dropout(torch.cat([step.hidden, step.fused, words], dim=1))
-        layer = self.embedding if self.vocabulary is None else self.vocabulary
-        hidden = self.dropout(self.readout(inputs).tanh())
-        return nn.functional.linear(hidden, layer.weight, self.word_bias)
+        hidden: Tensor = self.dropout(self.readout(inputs).tanh())
+        return hidden
+
+    def logits(self, readout: Tensor, among: Tensor | None = None) -> Tensor:
+        """Eq. 7's vocabulary layer, for every word or only some."""
+        weight = (self.embedding if self.vocabulary is None else self.vocabulary).weight
+        bias: Tensor = self.word_bias
+        if among is not None:
+            weight, bias = weight.index_select(0, among), bias.index_select(0, among)
+        return nn.functional.linear(readout, weight, bias)
 
 
 def _lstm(gates: Tensor, cell: Tensor) -> State:

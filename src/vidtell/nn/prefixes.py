@@ -31,7 +31,8 @@ def share_prefixes(
 ) -> Prefixes:
     """Build the tree from each clip's captions, given with their END if they have one."""
     levels: list[dict[tuple[int, int, int], int]] = []
-    tokens, caption_clip = [], []
+    tokens = []
+    caption_clip: list[int] = []
     for clip, own in enumerate(captions):
         for caption in own:
             place, previous = clip, END

@@ -31,7 +31,7 @@ def beam_search(
         words = decoder.embed(history[:, -1])
         rows = clips.repeat_interleave(beams)
         state, step = decoder.step(memory, rows, state, decoder.from_word(words))
-        chances = decoder.logits(step, words).log_softmax(dim=1)
+        chances = decoder.logits(decoder.read(step, words)).log_softmax(dim=1)
         _forbid(chances, history[:, 1:], may_double, must_end=length > limit)
 
         size = chances.shape[1]

@@ -13,7 +13,7 @@ from vidtell.options import OutputFormat
 from vidtell.output.terminal import printable
 from vidtell.results import Caption
 
-_BY_EXTENSION: dict[str, OutputFormat] = {".jsonl": "jsonl", ".json": "jsonl", ".csv": "csv"}
+_BY_EXTENSION: dict[str, OutputFormat] = {".jsonl": "jsonl", ".csv": "csv"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 

@@ -7,13 +7,34 @@ import torch
 from torch import Tensor
 
 from vidtell.nn.attention import Steps
-from vidtell.nn.decoder import Step
+from vidtell.nn.decoder import Decoder, Step
 from vidtell.nn.prefixes import Prefixes
 from vidtell.training.recipe import Loss
 
 
+def word_chances(decoder: Decoder, readout: Tensor, prefixes: Prefixes, sample: int) -> Tensor:
+    """The log-probability of each token.
+
+    With a `sample`, the softmax sums over the batch's own words and that many of the rest, drawn
+    at random and weighted up to stand for them all.
+    """
+    size = len(decoder.word_bias)
+    own, columns = prefixes.token_word.unique(return_inverse=True)
+    rest = size - len(own)
+    if 0 < sample < rest:
+        draws = torch.rand(size, device=own.device).index_fill(0, own, -1)
+        logits = decoder.logits(readout, torch.cat([own, draws.topk(sample).indices]))
+        boost = decoder.word_bias.new_full((len(own) + sample,), math.log(rest / sample))
+        boost[: len(own)] = 0
+        logits = logits + boost
+    else:
+        logits, columns = decoder.logits(readout), prefixes.token_word
+    places = prefixes.token_node * logits.shape[1] + columns
+    return logits.log_softmax(1, decoder.word_bias.dtype).flatten().index_select(0, places)
+
+
 def loss_terms(
-    logits: Tensor,
+    chances: Tensor,
     step: Step,
     prefixes: Prefixes,
     masks: Sequence[Tensor],
@@ -26,9 +47,7 @@ def loss_terms(
     """
     nodes, words = prefixes.token_node, prefixes.token_word
     captions = len(prefixes.caption_clip)
-    chances = logits.float().log_softmax(dim=1)
-    picked = chances.flatten().index_select(0, nodes * chances.shape[1] + words)
-    terms = {"likelihood": -picked.sum()}
+    terms = {"likelihood": -chances.sum()}
     for weights, mask in zip(step.attention, masks, strict=True):
         paid = weights.new_zeros(captions, weights.shape[1])
         paid = paid.index_add(0, prefixes.token_caption, weights.index_select(0, nodes))

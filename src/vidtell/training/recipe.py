@@ -3,9 +3,17 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
 
 from vidtell.architecture import Architecture, Search, Share
 from vidtell.errors import VidtellError
@@ -13,12 +21,17 @@ from vidtell.features.choice import FeatureChoice
 from vidtell.options import FusionName
 from vidtell.schema import Schema
 
+Paths = Annotated[
+    tuple[Path, ...], BeforeValidator(lambda paths: [paths] if isinstance(paths, str) else paths)
+]
+"""A list of paths, or one alone."""
+
 
 class Data(Schema):
-    captions: tuple[Path, ...] = ()
-    caption_only: tuple[Path, ...] = ()
+    captions: Paths = ()
+    caption_only: Paths = ()
     """More caption files, whose training clips are learnt from text where they have no video."""
-    videos: tuple[Path, ...] = ()
+    videos: Paths = ()
     features: Path | None = None
     mapping: Path | None = None
     language: str | None = None
@@ -31,7 +44,7 @@ class Data(Schema):
 
 
 class Loss(Schema):
-    """Weights of the terms that are added to the likelihood. The paper has 1, 1, and 0 for the rest."""
+    """Weights of the terms that are added to the likelihood."""
 
     coverage: NonNegativeFloat = 0.0
     entropy: NonNegativeFloat = 0.05
@@ -57,6 +70,8 @@ class Training(Schema):
     """Validations without a better CIDEr before training stops."""
     min_clips: PositiveInt = 2
     """A word is in the vocabulary if the captions of this many clips use it."""
+    word_sample: NonNegativeInt = 512
+    """How many words from outside the batch stand for them all in the softmax; 0 is exact."""
     noise: NonNegativeFloat = 0.7
     step_dropout: Share = 0.25
 
@@ -69,6 +84,13 @@ class Comparison(Schema):
     """A list of the clips to report on, in place of the split."""
     published: Literal["msvd", "msrvtt-vgg", "msrvtt-googlenet"] | None = None
     """Which of the paper's tables to print alongside."""
+
+    @field_validator("systems", "seeds")
+    @classmethod
+    def _once_each(cls, values: tuple[Any, ...]) -> tuple[Any, ...]:
+        if len(set(values)) < len(values):
+            raise ValueError("lists something twice")
+        return values
 
 
 class Recipe(Schema):

@@ -17,7 +17,7 @@ CHECKPOINT = "checkpoint.safetensors"
 
 
 class RunRecord(Document):
-    recipe: Recipe
+    recipe: dict[str, Any]
     """With every default filled in, and without the data's paths, which may change."""
     data: str
     """The corpus's digest."""
@@ -31,9 +31,9 @@ class RunRecord(Document):
 def claim(folder: Path) -> Iterator[None]:
     """Hold a folder that is new, empty or already a run's, against other processes."""
     marker = folder / _LOCK
-    if folder.is_dir() and not marker.is_dir() and not (folder / _RECORD).exists():
-        if any(not file.name.startswith(".") for file in folder.iterdir()):
-            raise VidtellError(f"{folder}: holds other files; name a new or empty folder")
+    ours = marker.is_dir() or (folder / _RECORD).exists()
+    if not ours and any(folder.glob("[!.]*")):
+        raise VidtellError(f"{folder}: holds other files; name a new or empty folder")
     marker.mkdir(parents=True, exist_ok=True)
     lock = FileLock(marker / "lock")
     try:
@@ -50,13 +50,13 @@ def claim(folder: Path) -> Iterator[None]:
 
 def begin(folder: Path, recipe: Recipe, data: str) -> RunRecord:
     """The folder's record, written if it is new. A run of anything else is left untouched."""
-    settings = recipe.model_dump(exclude={"data", "features", "compare"})
-    record = RunRecord(recipe=Recipe.model_validate(settings), data=data)
+    settings = recipe.model_dump(mode="json", exclude={"data", "features", "compare"})
+    record = RunRecord(recipe=settings, data=data)
     if not (folder / _RECORD).exists():
         record.save(folder)
         return record
     found = RunRecord.read(folder / _RECORD)
-    changes = list(_changes(found.recipe.model_dump(), record.recipe.model_dump()))
+    changes = list(_changes(found.recipe, settings))
     if found.data != data:
         changes = ["its captions or features were different"]
     if changes:
@@ -67,6 +67,6 @@ def begin(folder: Path, recipe: Recipe, data: str) -> RunRecord:
 def _changes(old: dict[str, Any], new: dict[str, Any], table: str = "") -> Iterator[str]:
     for key, value in old.items():
         if isinstance(value, dict):
-            yield from _changes(value, new[key], f"{key}.")
-        elif value != new[key]:
-            yield f"{table}{key} was {value}, not {new[key]}"
+            yield from _changes(value, new.get(key, {}), f"{key}.")
+        elif value != new.get(key):
+            yield f"{table}{key} was {value}, not {new.get(key)}"

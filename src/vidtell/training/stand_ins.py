@@ -66,6 +66,7 @@ def _texts(clip: Clip) -> list[str]:
 
 def _move(vectors: NDArray[np.float32], video_mean: NDArray[np.float64]) -> NDArray[np.float32]:
     mean = vectors.mean(axis=0)
-    scale = np.sqrt(max(1 - video_mean @ video_mean, 1e-6) / max(1 - mean @ mean, 1e-6))
+    variances = [max(1 - float(m @ m), 1e-6) for m in (video_mean, mean)]  # of unit vectors
+    scale = np.sqrt(variances[0] / variances[1])
     moved: NDArray[np.float32] = (video_mean + (vectors - mean) * scale).astype(np.float32)
     return moved

@@ -20,7 +20,7 @@ from vidtell.hardware import has_bfloat16
 from vidtell.model.model import Model
 from vidtell.nn.prefixes import share_prefixes
 from vidtell.training.corpus import Corpus
-from vidtell.training.objective import disturb, loss_terms, total_loss
+from vidtell.training.objective import disturb, loss_terms, total_loss, word_chances
 from vidtell.training.recipe import Recipe
 
 _WARM_UP = 0.04  # of the steps
@@ -91,14 +91,15 @@ class Trainer:
         return torch.optim.AdamW(groups, settings.rate, betas=(0.9, 0.98), fused=True)
 
     def learn(self, batch: Batch) -> bool:
-        """Take one step. Returns False, and leaves the weights alone, if the loss is not a number."""
+        """Take one step. If the loss is not a number, keep the weights and return False."""
         settings, done = self.recipe.training, self.progress.step
         self.progress.step += 1
         self._seed()
         terms = self._terms(batch)
         self._optimiser.zero_grad()
         total_loss(terms, self.recipe.loss, done / self.steps).backward()
-        norm = torch.nn.utils.get_total_norm([p.grad for p in self.model.parameters()])
+        gradients = [p.grad for p in self.model.parameters() if p.grad is not None]
+        norm = torch.nn.utils.get_total_norm(gradients)
         if not (norm + terms["likelihood"]).isfinite():
             return False
         if norm > settings.gradient_limit:
@@ -134,9 +135,10 @@ class Trainer:
         ]
         with torch.autocast(model.device.type, torch.bfloat16, enabled=self._bfloat16):
             memory = model.decoder.prepare(channels)
-            logits, step = model.decoder(memory, prefixes)
+            readout, step = model.decoder(memory, prefixes)
+            chances = word_chances(model.decoder, readout, prefixes, settings.word_sample)
         masks = [~channel.padding for channel in memory.channels]
-        return loss_terms(logits, step, prefixes, masks, self._guide)
+        return loss_terms(chances, step, prefixes, masks, self._guide)
 
     def save(self, path: Path) -> None:
         tensors = {

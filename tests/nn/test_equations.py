@@ -1,0 +1,122 @@
+"""The decoder, with all its short cuts, against the paper's equations written out one by one."""
+
+from typing import get_args
+
+import pytest
+import torch
+
+from vidtell.data.vocabulary import END
+from vidtell.nn.prefixes import share_prefixes
+from vidtell.options import FusionName
+from vidtell.training.objective import loss_terms, total_loss, word_chances
+from vidtell.training.recipe import Loss
+
+CAPTIONS = [
+    [[2, 3, 4, END], [2, 3, 5, 6, END], [2, 3, 4, END], [3, END]],
+    [[2, 3, 4, END]],
+    [[6, 6, 2, 1, 5], [6, 2, END]],
+]
+PAPER = Loss(coverage=1, entropy=1, entropy_from=0, balance=0)
+
+
+def lstm(summed, cell):
+    i, f, o, g = summed.chunk(4)
+    cell = cell * f.sigmoid() + i.sigmoid() * g.tanh()  # Eq. 1, 2, 4, 5
+    return o.sigmoid() * cell.tanh(), cell  # Eq. 3, 6
+
+
+def fuse(model, attended, h):
+    """Layers 2 to 4. Returns the fused vector, and the selection if there is one."""
+    name, unit = model.architecture.fusion, model.fusion
+    if name in ("ta", "mean-pool"):
+        return torch.cat([h[:0], *attended]), None
+    paths = [layer(v).tanh() for layer, v in zip(unit.channels, attended, strict=True)]
+    if name in ("tddf", "con", "sum-3", "max-3"):
+        paths.append(unit.correlation(torch.cat(paths)).tanh())
+    if name == "tddf":
+        s = (unit.gates.weight[:3] @ h + unit.gates.bias[:3]).softmax(0)  # Eq. 12
+        c = (unit.gates.weight[3:] @ h + unit.gates.bias[3:]).sigmoid()  # Eq. 13
+        return sum(s[p] * c[p] * paths[p] for p in range(3)), s  # Eq. 14, 15
+    if name.startswith("sum"):
+        return sum(paths), None
+    if name.startswith("max"):
+        return torch.stack(paths).max(0).values, None
+    return paths[-1], None
+
+
+def literal(model, videos, caption):
+    """Eq. 17 for one caption of one unpadded clip, and its words' log-probabilities."""
+    shape = model.architecture
+    means = torch.cat([v.mean(0) for v in videos])
+    state = list(model.initial(means).tanh().chunk(2 * shape.layers))
+    if shape.fusion == "ta":
+        n = max(map(len, videos))
+        videos = [torch.stack([torch.cat([v[i * len(v) // n] for v in videos]) for i in range(n)])]
+    if shape.fusion == "mean-pool":
+        videos = []
+    paid, loss, chances, previous = [0] * len(videos), 0, [], END
+    for word in caption:
+        h, attended, look = state[-2], [], model.attention
+        for k, video in enumerate(videos):
+            scores = [look.score((look.query(h) + look.keys[k](v)).tanh()) for v in video]  # Eq. 10
+            a = torch.cat(scores).softmax(0)
+            attended.append(sum(a[i] * video[i] for i in range(len(video))))
+            paid[k] = paid[k] + a
+        phi, s = fuse(model, attended, h)
+        e = model.embedding.weight[previous] * shape.embedding**0.5
+        summed = model.from_word(e) + model.recurrent[0](state[0])
+        state[0:2] = lstm(summed + (model.from_video(phi) if videos else 0), state[1])
+        if shape.layers == 2:
+            state[2:4] = lstm(model.from_below(state[0]) + model.recurrent[1](state[2]), state[3])
+        u = (model.embedding if shape.tie_words else model.vocabulary).weight
+        y = (u @ model.readout(torch.cat([state[-2], phi, e])).tanh() + model.word_bias).softmax(0)
+        chances.append(y[word].log())  # Eq. 7
+        loss = loss - chances[-1] - (0 if s is None else (s * s.log()).sum())  # Eq. 16
+        previous = word
+    return loss + sum(((1 - a) ** 2).sum() for a in paid), chances  # Eq. 17, 18
+
+
+@pytest.mark.parametrize("fusion", get_args(FusionName))
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"layers": 1, "tie_words": False},
+        {"layers": 2, "tie_words": False},
+        {"layers": 1, "tie_words": True},
+    ],
+)
+def test_outputs_and_gradients_follow_the_paper(tiny, fusion, shape):
+    model, channels = tiny(1, fusion=fusion, **shape)
+    prefixes = share_prefixes(CAPTIONS)
+    memory = model.prepare(channels)
+    readout, step = model(memory, prefixes)
+    chances = word_chances(model, readout, prefixes, sample=0)
+    terms = loss_terms(chances, step, prefixes, [~c.padding for c in memory.channels])
+    loss = total_loss(terms, PAPER, progress=0)
+
+    each = [
+        literal(model, [c.vectors[clip][c.mask[clip]] for c in channels], caption)
+        for clip, own in enumerate(CAPTIONS)
+        for caption in own
+    ]
+    expected = sum(one for one, _ in each) / len(each)
+    torch.testing.assert_close(chances, torch.stack([p for _, words in each for p in words]))
+    torch.testing.assert_close(loss, expected)
+    parameters = list(model.parameters())  # none may be unused
+    torch.testing.assert_close(
+        torch.autograd.grad(loss, parameters), torch.autograd.grad(expected, parameters)
+    )
+
+
+def test_captions_that_begin_alike_share_nodes_within_a_clip_only():
+    assert share_prefixes(CAPTIONS).levels == [3, 4, 4, 4, 2]
+
+
+def test_the_sampled_softmax_estimates_the_exact_normaliser(tiny):
+    model, channels = tiny(0, words=60)
+    prefixes = share_prefixes(CAPTIONS)
+    readout, _ = model(model.prepare(channels), prefixes)
+    exact = word_chances(model, readout, prefixes, sample=0)
+    draws = torch.stack([word_chances(model, readout, prefixes, sample=15) for _ in range(400)])
+    assert draws.std(0).min() > 0
+    assert ((exact - draws).exp().mean(0) - 1).abs().max() < 0.06
