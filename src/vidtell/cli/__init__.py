@@ -7,6 +7,7 @@ import typer
 from typer.core import TyperCommand, TyperOption
 
 from vidtell.cli.caption import caption
+from vidtell.cli.compare import compare
 from vidtell.cli.console import note
 from vidtell.cli.evaluate import evaluate
 from vidtell.cli.extract import extract
@@ -45,7 +46,7 @@ def _vidtell() -> None:
     """Describe videos in a sentence, train on your own clips, and score captions."""
 
 
-for command in (caption, train, evaluate, score, extract, import_features):
+for command in (caption, train, evaluate, score, compare, extract, import_features):
     app.command(cls=_Command)(command)
 
 
