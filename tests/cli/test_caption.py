@@ -1,0 +1,131 @@
+"""The shipped model and the real backbones, on real clips."""
+
+import csv
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import vidtell
+from vidtell.model.folder import SHIPPED
+
+
+@pytest.fixture(scope="module")
+def captioner():
+    return vidtell.load()
+
+
+@pytest.fixture
+def loaded_once(captioner, monkeypatch):
+    monkeypatch.setattr("vidtell.captioner.load", lambda *model, **hardware: captioner)
+
+
+def test_a_real_clip_gets_a_sensible_sentence_and_each_word_its_reasons(captioner, samples):
+    caption = captioner.caption(samples / "carphone_pristine.mp4")
+    assert {"man", "car"} <= {word.text for word in caption.words}
+    assert caption.text == " ".join(word.text for word in caption.words).capitalize() + "."
+    assert (caption.start, caption.end) == (0, pytest.approx(4, abs=0.05))
+    assert 0 < caption.confidence < 1
+    for word in caption.words:
+        assert 0 < word.probability < 1
+        assert list(word.pathways) == ["appearance", "motion", "correlation"]
+        assert sum(word.pathways.values()) == pytest.approx(1, abs=1e-5)
+        for channel, steps in (("appearance", 4), ("motion", 8)):
+            assert len(word.attention[channel]) == len(caption.times[channel]) == steps
+            assert sum(word.attention[channel]) == pytest.approx(1, abs=1e-5)
+    for pathway in ("appearance", "motion", "correlation"):
+        assert max(word.pathways[pathway] for word in caption.words) > 0.4
+    with pytest.raises(vidtell.VideoError, match="no such file"):
+        captioner.caption("missing.mp4")
+
+
+def test_bad_files_get_a_line_each_and_the_rest_a_caption(
+    run, loaded_once, captioner, samples, tmp_path
+):
+    (tmp_path / "2019").mkdir()
+    video = shutil.copy(samples / "bigbuckbunny.mp4", tmp_path / "2019/Wood.MP4")
+    (tmp_path / "empty.mp4").touch()
+    (tmp_path / "notes.avi").write_text("not a film")
+    (tmp_path / "ignored.txt").write_text("not a film")
+    result = run("caption", tmp_path / "missing.mp4", tmp_path, "--format", "jsonl")
+    assert result.code == 1
+    assert result.err.splitlines() == [
+        f"{tmp_path}/missing.mp4: no such file or directory",
+        f"{tmp_path}/empty.mp4: the file is empty",
+        f"{tmp_path}/notes.avi: not a video",
+    ]
+    row, alone = json.loads(result.out), captioner.caption(video)
+    assert "cartoon" in alone.text or "animated" in alone.text
+    assert row == {
+        "video": str(video),
+        "id": "2019/Wood",
+        "start": 0,
+        "end": 5.28,
+        "caption": alone.text,
+        "confidence": round(alone.confidence, 4),
+    }
+
+
+def test_an_output_file_takes_its_format_from_its_name_and_is_not_lost(
+    run, loaded_once, samples, tmp_path
+):
+    video, table = samples / "carphone_pristine.mp4", tmp_path / "out.csv"
+    table.write_text("my notes")
+    assert run("caption", video, "-o", table).code == 2
+    assert run("caption", "missing.mp4", "-o", table, "--overwrite").code == 1
+    assert table.read_text() == "my notes"
+    assert run("caption", video, "-o", table, "--overwrite").out == ""
+    (row,) = csv.DictReader(table.read_text(encoding="utf-8-sig").splitlines())
+    assert run("caption", video).out == row["caption"] + "\n"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--help"],
+        ["train", "--help"],
+        ["caption"],
+        ["caption", "a", "--beam", "0"],
+        ["train", "-o", "r"],
+    ],
+)
+def test_help_and_usage_errors_do_not_import_torch(arguments, tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "vidtell", *arguments]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    assert result.returncode == (0 if "--help" in arguments else 2)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "typer" in imported
+    assert "torch" not in imported
+
+
+def test_offline_with_no_backbone_one_line_says_what_to_download(samples, tmp_path):
+    command = [sys.executable, "-m", "vidtell", "caption", samples]
+    offline = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    result = subprocess.run(command, capture_output=True, text=True, env=offline)
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 2
+    assert "hf download google/siglip-base-patch16-224" in line
+    assert "hf download microsoft/xclip-base-patch32" in line
+
+
+def test_the_shipped_model_is_small():
+    assert 1e6 < sum(file.stat().st_size for file in SHIPPED.iterdir()) <= 30e6
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "said"),
+    [
+        ("weights.safetensors", "junk", "damaged"),
+        ("vocabulary.json", '{"format": 1, "words": ["a"]}', "from another model"),
+        ("model.json", '{"format": 2}', "format 2, but this vidtell reads 1"),
+        ("model.json", "{", "cannot be read"),
+    ],
+)
+def test_a_damaged_model_is_named(tmp_path, file, content, said):
+    folder = shutil.copytree(SHIPPED, tmp_path / "model")
+    (folder / file).write_text(content)
+    with pytest.raises(vidtell.VidtellError, match=said):
+        vidtell.load(folder)
