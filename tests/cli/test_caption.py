@@ -82,6 +82,12 @@ def test_an_output_file_takes_its_format_from_its_name_and_is_not_lost(
     assert run("caption", video).out == row["caption"] + "\n"
 
 
+def test_a_name_that_starts_with_a_dash_is_a_file(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "-oak.mp4").touch()
+    assert run("caption", "-oak.mp4").err == "-oak.mp4: the file is empty\n"
+
+
 @pytest.mark.parametrize(
     "arguments",
     [

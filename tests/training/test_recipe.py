@@ -38,7 +38,8 @@ def test_a_recipe_from_notepad_with_paths_from_its_own_folder(tmp_path):
 
 def test_defaults_follow_the_data_and_never_replace_what_is_stated():
     recipe = Recipe().override(model={"hidden": 512}, seed=None)
-    small, large = recipe.sized(40, 40), recipe.sized(6000, 120_000)
+    small, large = recipe.sized([["word " * 45]] * 40), recipe.sized([["a cat"] * 20] * 6000)
+    assert (small.search.max_words, large.search.max_words) == (45, 30)
     assert small.training.epochs > 5 * large.training.epochs
     assert small.model.embedding < large.model.embedding
     assert (small.training.min_clips, small.model.hidden) == (1, 512)

@@ -172,3 +172,16 @@ def test_from_real_videos_segments_and_text_to_a_model_that_captions(
     options = ("--features", tmp_path / "run/features", "--model", tmp_path / "run")
     run("evaluate", "--captions", tmp_path / "mine.csv", *options, "-o", tmp_path / "p.csv")
     assert "bikes_0_4,0.0,4.0,一个男人在骑车" in (tmp_path / "p.csv").read_text(encoding="utf-8")
+
+
+def test_a_script_without_spaces_is_validated_by_its_characters(run, toy_world, recipe, tmp_path):
+    data = toy_world(tmp_path)
+    rows = [
+        f"clip{n},{'一只猫在睡觉' if n % 6 else '猫在睡' + chr(0x5000 + n // 12)}"
+        for n in range(120)
+    ]
+    rows = [row + (",train" if n % 6 else ",val") for n, row in enumerate(rows)]
+    rows[0] = "clip0,狗在跑,val"
+    (tmp_path / "captions.csv").write_text("\n".join(["video,caption,split", *rows]), "utf-8")
+    assert run("train", recipe(), *data, "-o", tmp_path / "run").code == 0
+    assert float(log_of(tmp_path / "run")[-1]["cider"]) > 0  # though no sentence matches whole

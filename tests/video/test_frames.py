@@ -104,7 +104,7 @@ def test_a_file_cut_off_part_way_gives_what_is_there_and_says_so(write_video, tm
 
 
 def test_frames_that_do_not_decode_are_passed_over(write_video, tmp_path):
-    path = write_video(tmp_path / "a.avi", numbered(88), codec="png", pix_fmt="rgb24")
+    path = write_video(tmp_path / "a.mov", numbered(88), codec="png", pix_fmt="rgb24")
     data = path.read_bytes()
     with av.open(path) as container:
         for packet in list(container.demux())[44:88]:

@@ -1,5 +1,6 @@
 """The `vidtell` command. Nothing here imports torch until a command has work to do."""
 
+import os
 import sys
 from typing import Any
 
@@ -18,20 +19,18 @@ from vidtell.errors import VidtellError
 
 
 class _Command(TyperCommand):
-    """Lets a list option take several values, so that `--captions a.csv b.csv` and globs work."""
+    """Makes globs work: a list option takes several values, and a file's name may start with -."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        lists = {
-            name
-            for param in self.params
-            if isinstance(param, TyperOption) and param.multiple
-            for name in param.opts
-        }
+        options = [param for param in self.get_params(ctx) if isinstance(param, TyperOption)]
+        takes_list = {name: param.multiple for param in options for name in param.opts}
         spelt: list[str] = []
         option = None
         for arg in args:
+            if arg.startswith("-") and arg not in takes_list and os.path.lexists(arg):
+                arg = f"./{arg}"
             if arg.startswith("-"):
-                option = arg if arg in lists else None
+                option = arg if takes_list.get(arg) else None
             elif option and spelt[-1] != option:
                 spelt.append(option)
             spelt.append(arg)

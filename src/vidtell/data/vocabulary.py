@@ -32,6 +32,11 @@ def is_unspaced(word: str) -> bool:
     return bool(_IS_UNSPACED.match(word))
 
 
+def spaced(sentence: str) -> str:
+    """With spaces round the characters of scripts that have none, so that n-grams can match."""
+    return _IS_UNSPACED.sub(r" \g<0> ", sentence)
+
+
 def to_sentence(words: Sequence[str]) -> str:
     """Join words, with a capital and a full stop where the script has capitals."""
     text = ""

@@ -6,6 +6,7 @@ from time import monotonic
 
 import torch
 
+from vidtell.data.vocabulary import spaced
 from vidtell.errors import VidtellError
 from vidtell.hardware import keep_freed_memory
 from vidtell.metrics import Cider
@@ -24,7 +25,7 @@ def train(
     recipe: Recipe, corpus: Corpus, folder: Path, device: torch.device, report: Reporter
 ) -> None:
     """Train in a claimed folder. Whenever a model is there, it is the best so far."""
-    recipe = recipe.sized(len(corpus.train), sum(map(len, corpus.train.values())))
+    recipe = recipe.sized(list(corpus.train.values()))
     recipe.model.channels(corpus.spec)  # before the folder is tied to a system that cannot train
     record = begin(folder, recipe, corpus.digest)
     if record.finished:
@@ -43,7 +44,8 @@ def _run(trainer: Trainer, folder: Path, report: Reporter) -> None:
         trainer.restore(folder / CHECKPOINT)
         report.note(f"Resuming from step {trainer.progress.step:,} of {total:,}")
     progress = trainer.progress
-    judge = Cider(trainer.corpus.validation) if trainer.corpus.validation else None
+    references = {clip: list(map(spaced, own)) for clip, own in trainer.corpus.validation.items()}
+    judge = Cider(references) if references else None
     stops = {-(-total * n // settings.validations) for n in range(1, settings.validations + 1)}
 
     batches = trainer.batches.starting_at(progress.step)
@@ -93,7 +95,7 @@ def _validate(trainer: Trainer, judge: Cider | None) -> Row:
     if judge is not None:
         ids = list(corpus.validation)
         captions = list(trainer.averaged.caption(corpus.features[clip] for clip in ids))
-        row["cider"] = 100 * float(judge.score(ids, [caption.text for caption in captions]).mean())
+        row["cider"] = 100 * float(judge.score(ids, [spaced(c.text) for c in captions]).mean())
         words = [word for caption in captions for word in caption.words]
         for pathway in trainer.averaged.pathways:
             row[f"selected_{pathway}"] = fmean(word.pathways[pathway] for word in words)

@@ -1,7 +1,7 @@
 """The recipe: everything that decides a run, read from TOML and checked before any work starts."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from vidtell.architecture import Architecture, Search, Share
+from vidtell.data.vocabulary import split_words
 from vidtell.errors import VidtellError
 from vidtell.features.choice import FeatureChoice
 from vidtell.options import FusionName
@@ -123,8 +124,10 @@ class Recipe(Schema):
         """A copy with these values, or tables of values. `None` changes nothing."""
         return self.check(_merge(self.model_dump(exclude_unset=True), changes), "the recipe")
 
-    def sized(self, clips: int, captions: int) -> Self:
-        """Fill in the settings that were left out with those that suit this much data."""
+    def sized(self, data: Sequence[Sequence[str]]) -> Self:
+        """Fill in the settings that were left out with those that suit these clips' captions."""
+        clips, captions = len(data), sum(map(len, data))
+        lengths = sorted(len(split_words(own[0])) for own in data)
         per_clip = min(5, -(-captions // clips))
         batch = min(max(clips // 12, 8), 32)
         batches = -(-captions // (per_clip * batch))
@@ -133,7 +136,8 @@ class Recipe(Schema):
                 "clips_per_batch": batch,
                 "epochs": max(6, -(-400 // batches)),  # small sets still need some hundred steps
                 "min_clips": 1 if clips < 1000 else 2,
-            }
+            },
+            "search": {"max_words": min(max(30, lengths[clips * 99 // 100]), 200)},
         }
         if clips < 2000:
             defaults["model"] = {"hidden": 256, "pathway": 256, "attention": 64, "embedding": 192}
