@@ -21,7 +21,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/python
 	@echo "Installing vidtell and PyTorch in .venv; this takes a few minutes, once." >&2

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 
@@ -109,8 +110,11 @@ def test_help_and_usage_errors_do_not_import_torch(arguments, tmp_path):
 
 def test_offline_with_no_backbone_one_line_says_what_to_download(samples, tmp_path):
     command = [sys.executable, "-m", "vidtell", "caption", samples]
-    offline = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
-    result = subprocess.run(command, capture_output=True, text=True, env=offline)
+    with socket.socket() as hub:
+        hub.bind(("127.0.0.1", 0))  # ours, and not listening, so every connection is refused
+        address = f"http://127.0.0.1:{hub.getsockname()[1]}"
+        offline = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_ENDPOINT": address}
+        result = subprocess.run(command, capture_output=True, text=True, env=offline)
     (line,) = result.stderr.splitlines()
     assert result.returncode == 2
     assert "hf download google/siglip-base-patch16-224" in line

@@ -3,7 +3,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download
+from huggingface_hub import (
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    try_to_load_from_cache,
+)
 
 from vidtell.errors import VidtellError
 
@@ -16,7 +21,7 @@ def fetch(repositories: Iterable[tuple[str, str]], files: tuple[str, ...]) -> li
     folders, commands, causes = [], [], []
     for repository, revision in repositories:
         try:
-            paths = [hf_hub_download(repository, file, revision=revision) for file in files]
+            paths = [_download(repository, revision, file) for file in files]
             folders.append(Path(paths[0]).parent)
         except Exception as error:  # the hub lets its HTTP client's own errors through
             commands.append(f"hf download {repository} {' '.join(files)} --revision {revision}")
@@ -27,3 +32,10 @@ def fetch(repositories: Iterable[tuple[str, str]], files: tuple[str, ...]) -> li
             f"with a network, run: {' && '.join(commands)}"
         ) from causes[0]
     return folders
+
+
+def _download(repository: str, revision: str, file: str) -> str:
+    if not isinstance(try_to_load_from_cache(repository, file, revision=revision), str):
+        # With no network this fails at once, where the download would retry aloud for 23 seconds.
+        get_hf_file_metadata(hf_hub_url(repository, file, revision=revision))
+    return hf_hub_download(repository, file, revision=revision)
