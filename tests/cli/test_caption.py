@@ -25,10 +25,10 @@ def loaded_once(captioner, monkeypatch):
 
 
 def test_a_real_clip_gets_a_sensible_sentence_and_each_word_its_reasons(captioner, samples):
-    caption = captioner.caption(samples / "carphone_pristine.mp4")
-    assert {"man", "car"} <= {word.text for word in caption.words}
+    caption = captioner.caption(samples / "bikes.mp4")
+    assert {"riding", "bicycle"} <= {word.text for word in caption.words}
     assert caption.text == " ".join(word.text for word in caption.words).capitalize() + "."
-    assert (caption.start, caption.end) == (0, pytest.approx(4, abs=0.05))
+    assert (caption.start, caption.end) == (0, pytest.approx(10, abs=0.05))
     assert 0 < caption.confidence < 1
     for word in caption.words:
         assert 0 < word.probability < 1
@@ -47,7 +47,7 @@ def test_bad_files_get_a_line_each_and_the_rest_a_caption(
     run, loaded_once, captioner, samples, tmp_path
 ):
     (tmp_path / "2019").mkdir()
-    video = shutil.copy(samples / "bigbuckbunny.mp4", tmp_path / "2019/Wood.MP4")
+    video = shutil.copy(samples / "carphone_pristine.mp4", tmp_path / "2019/Talk.MP4")
     (tmp_path / "empty.mp4").touch()
     (tmp_path / "notes.avi").write_text("not a film")
     (tmp_path / "ignored.txt").write_text("not a film")
@@ -59,12 +59,12 @@ def test_bad_files_get_a_line_each_and_the_rest_a_caption(
         f"{tmp_path}/notes.avi: not a video",
     ]
     row, alone = json.loads(result.out), captioner.caption(video)
-    assert "cartoon" in alone.text or "animated" in alone.text
+    assert "man is talking" in alone.text
     assert row == {
         "video": str(video),
-        "id": "2019/Wood",
+        "id": "2019/Talk",
         "start": 0,
-        "end": 5.28,
+        "end": 4.004,
         "caption": alone.text,
         "confidence": round(alone.confidence, 4),
     }

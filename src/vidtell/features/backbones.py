@@ -45,10 +45,10 @@ class Backbone:
         self._network = network.to(self._device, self._dtype).eval()
         if hardware.precision == "int8" and network.int8_part:
             quantise(network.get_submodule(network.int8_part))
-        # Weights arrive mapped from their file. Copying those that are left lets the file go,
-        # with all the pages that were read to make the int8 ones.
-        for parameter in network.parameters():
-            parameter.data = parameter.data.clone()
+            # Weights arrive mapped from their file. Copying those that are left lets the file go,
+            # with all the pages that were read to make the int8 ones.
+            for parameter in network.parameters():
+                parameter.data = parameter.data.clone()
         self._mean = torch.tensor(channel.mean, device=self._device) * 255
         self._std = torch.tensor(channel.std, device=self._device) * 255
         self._steps_a_pass = max(1, _FRAMES_A_CLIP * hardware.backbone_batch // channel.run)
