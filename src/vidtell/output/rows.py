@@ -13,7 +13,7 @@ from vidtell.options import OutputFormat
 from vidtell.output.terminal import printable
 from vidtell.results import Caption
 
-_BY_EXTENSION: dict[str, OutputFormat] = {".jsonl": "jsonl", ".csv": "csv"}
+_BY_EXTENSION: dict[str, OutputFormat] = {".jsonl": "jsonl", ".json": "jsonl", ".csv": "csv"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -60,7 +60,7 @@ def row_writer(
             path.parent.mkdir(parents=True, exist_ok=True)
             # Spreadsheets take a file without the byte-order mark for a local code page.
             encoding = "utf-8-sig" if kind == "csv" else "utf-8"
-            file = path.open("w", encoding=encoding, errors="backslashreplace", newline="")
+            file = path.open("w", encoding=encoding, newline="")
         elif not path or file is None:
             file = sys.stdout  # afresh each time: a progress bar puts its own in place
         if kind == "csv":
@@ -92,4 +92,5 @@ def _cell(value: str | float, terminal: bool) -> str | float:
     if not isinstance(value, str):
         return value
     text = f"'{value}" if value.startswith(_FORMULA_STARTS) else value
-    return printable(text) if terminal else text
+    # A file's name need not be valid text.
+    return printable(text) if terminal else text.encode(errors="backslashreplace").decode()
