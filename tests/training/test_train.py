@@ -37,7 +37,7 @@ def log_of(run):
 
 def test_a_run_is_a_model_with_a_log_and_holds_the_best_weights(run, toy_world, recipe, tmp_path):
     data, folder = toy_world(tmp_path), tmp_path / "run"
-    result = run("train", recipe("epochs = 20\nvalidations = 5"), *data, "-o", folder)
+    result = run("train", recipe("epochs = 40\nvalidations = 5"), *data, "-o", folder)
     assert (result.code, result.out) == (0, "")
     assert "80 clips; validating on 20 clips" in result.err
     log = log_of(folder)
@@ -45,7 +45,7 @@ def test_a_run_is_a_model_with_a_log_and_holds_the_best_weights(run, toy_world, 
     assert (folder / "log.png").read_bytes().startswith(b"\x89PNG")
     assert not (folder / "checkpoint.safetensors").exists()
     scores = json.loads(run("evaluate", *data, "--model", folder, "--split", "val", "--json").out)
-    assert scores["cider"] == pytest.approx(max(float(row["cider"]) for row in log), abs=0.01)
+    assert scores["cider"] == pytest.approx(max(float(row["cider"]) for row in log[2:]), abs=0.01)
     assert "already finished" in run("train", tmp_path / "recipe.toml", *data, "-o", folder).err
 
 
@@ -66,6 +66,17 @@ def test_after_kills_the_same_command_reaches_the_same_weights(toy_world, recipe
     assert "Resuming from step" in last.stderr
     for name in ("weights.safetensors", "log.csv"):
         assert (broken / name).read_bytes() == (whole / name).read_bytes()
+
+
+def test_an_early_lucky_score_neither_wins_nor_stops_training(
+    run, toy_world, recipe, tmp_path, monkeypatch
+):
+    scores = iter([9, 1, 1, 2, 3, 2])
+    monkeypatch.setattr("vidtell.metrics.Cider.score", lambda *_: np.array([next(scores)]))
+    settings = recipe("epochs = 30\nvalidations = 6\npatience = 2")  # 50 steps apart
+    result = run("train", settings, *toy_world(tmp_path), "-o", tmp_path / "run")
+    assert "Stopping early" not in result.err
+    assert "has the model from epoch 25.0" in result.err
 
 
 def test_training_stops_early_when_the_score_stalls(run, toy_world, recipe, tmp_path):

@@ -19,6 +19,8 @@ from vidtell.training.run import CHECKPOINT, begin
 from vidtell.training.trainer import Row, Trainer
 
 _CHECKPOINT_SECONDS = 60
+# Before this step a model says one stock sentence, which a few validation clips can flatter.
+_SETTLED = 200
 
 
 def train(
@@ -81,8 +83,9 @@ def _run(trainer: Trainer, folder: Path, report: Reporter) -> None:
 
 
 def _best(log: list[Row]) -> int:
-    """The row with the highest CIDEr: the latest on a tie, and so too with no validation."""
-    return max(range(len(log)), key=lambda row: (log[row].get("cider", 0), row))
+    """The settled row with the highest CIDEr; the latest on a tie, or with nothing to go by."""
+    scores = [row.get("cider", 0) if row["step"] >= _SETTLED else 0 for row in log]
+    return max(range(len(log)), key=lambda row: (scores[row], row))
 
 
 def _validate(trainer: Trainer, judge: Cider | None) -> Row:
