@@ -14,6 +14,3 @@ class Reporter(NamedTuple):
     note: Callable[[str], None]
     track: Track
     """Yields the items that it is given, and shows how far it has got."""
-
-
-SILENT = Reporter(lambda text: None, lambda items, total, doing: items)

@@ -71,7 +71,6 @@ def evaluate(
 ) -> None:
     """Caption clips and score the result. Captions that have splits are scored on `test`."""
     from vidtell.data import read_captions, read_ids, read_predictions
-    from vidtell.data.messages import listed
     from vidtell.output.rows import Row, check_output, format_of, row_writer
 
     require_one_source(videos, features)
@@ -91,9 +90,8 @@ def evaluate(
     loaded = load_model(model).to(hardware.device)
     with _library(loaded.features, hardware, chosen, references.mapping, videos, features) as found:
         present = [clip for clip in chosen if clip.id in found]
-        if absent := [clip.id for clip in chosen if clip.id not in found]:
-            lacking = "video" if videos else "features"
-            note(f"{len(absent):,} of {len(chosen):,} clips have no {lacking}: {listed(absent)}")
+        if absent := found.shortfall(chosen, "clips", "video" if videos else "features"):
+            note(absent)
         if not present:
             raise VidtellError("there is no clip to score")
         survey(found, [clip.id for clip in present])

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from vidtell.data import Clip, match_ids
+from vidtell.data.messages import listed
 from vidtell.errors import VideoError
 from vidtell.features.clip import ClipFeatures
 from vidtell.features.extractor import Extractor, Source
@@ -29,6 +30,13 @@ class Library(Mapping[str, ClipFeatures]):
         """The file that the clip's features came from."""
         origin = self.store.origin(self._keys[clip])
         return origin.path if origin else self.store.folder
+
+    def shortfall(self, clips: Sequence[Clip], kind: str, lacking: str) -> str | None:
+        """A note that counts and names those of `clips` that are absent, if any are."""
+        absent = [clip.id for clip in clips if clip.id not in self]
+        if not absent:
+            return None
+        return f"{len(absent):,} of {len(clips):,} {kind} have no {lacking}: {listed(absent)}"
 
     def __contains__(self, clip: object) -> bool:
         return clip in self._keys

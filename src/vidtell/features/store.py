@@ -19,6 +19,7 @@ from safetensors.numpy import load, save
 from vidtell.errors import VidtellError
 from vidtell.features.clip import ClipFeatures, Track
 from vidtell.features.spec import Channel, FeatureSpec, require_features
+from vidtell.files import require_empty
 from vidtell.schema import Document
 
 _MANIFEST = "store.json"
@@ -121,9 +122,7 @@ class FeatureStore(Mapping[str, ClipFeatures], closing["FeatureStore"]):
 def _start(folder: Path, spec: FeatureSpec) -> None:
     """Make an empty store. If several processes try at once, the first one's spec stands."""
     folder.mkdir(parents=True, exist_ok=True)
-    others = any(not file.name.startswith(".") for file in folder.iterdir())
-    if others and not (folder / _MANIFEST).exists():
-        raise VidtellError(f"{folder}: holds other files; name a new or empty folder")
+    require_empty(folder, unless=(_MANIFEST,))
     with FileLock(folder / ".lock"):
         if not (folder / _MANIFEST).exists():
             _Manifest(features=dict(spec)).write(folder / _MANIFEST)

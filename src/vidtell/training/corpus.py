@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidtell.data import CaptionSet, Clip, read_captions
-from vidtell.data.messages import listed
 from vidtell.errors import VidtellError
 from vidtell.features.choice import FeatureChoice
 from vidtell.features.clip import ClipFeatures
@@ -43,7 +42,7 @@ class Corpus:
 
     @cached_property
     def digest(self) -> str:
-        """Changes with any caption, split or feature, so that no run resumes on other data."""
+        """Changes with any caption, split or training video, so that no run resumes on others."""
         digest = hashlib.sha256(json.dumps([dict(self.train), dict(self.validation)]).encode())
         for mean in self.means.values():
             digest.update(mean.tobytes())
@@ -66,11 +65,9 @@ def open_corpus(
         wanted = [*stated.train, *stated.validation, *also]
         library = _library(recipe, wanted, captions.mapping, folder, hardware, report, stack)
         for name, clips in zip(("training", "validation"), stated, strict=True):
-            if absent := [clip.id for clip in clips if clip.id not in library]:
-                report.note(
-                    f"{len(absent):,} of {len(clips):,} {name} clips have no "
-                    f"{'video' if data.videos else 'features'}: {listed(absent)}"
-                )
+            lacking = "video" if data.videos else "features"
+            if absent := library.shortfall(clips, f"{name} clips", lacking):
+                report.note(absent)
         train, validation = hold_out(stated, library, data)
         seen = [clip for clip in train if clip.id in library]
         if not seen:

@@ -8,6 +8,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from vidtell.errors import VidtellError
+from vidtell.files import require_empty
 from vidtell.schema import Document
 from vidtell.training.recipe import Recipe
 
@@ -30,10 +31,8 @@ class RunRecord(Document):
 @contextmanager
 def claim(folder: Path) -> Iterator[None]:
     """Hold a folder that is new, empty or already a run's, against other processes."""
+    require_empty(folder, unless=(_LOCK, _RECORD))
     marker = folder / _LOCK
-    ours = marker.is_dir() or (folder / _RECORD).exists()
-    if not ours and any(folder.glob("[!.]*")):
-        raise VidtellError(f"{folder}: holds other files; name a new or empty folder")
     marker.mkdir(parents=True, exist_ok=True)
     lock = FileLock(marker / "lock")
     try:
