@@ -6,6 +6,7 @@ Precision = Literal["float32", "bfloat16", "int8"]
 FusionName = Literal[
     "tddf", "appearance", "motion", "con", "sum-2", "max-2", "sum-3", "max-3", "ta", "mean-pool"
 ]
+Style = Literal["detailed", "brief"]
 OutputFormat = Literal["text", "jsonl", "csv"]
 
 MAX_BEAM = 64

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -19,13 +20,23 @@ class Caption:
     text: str
     words: tuple[Word, ...]
     confidence: float
-    """The geometric mean of the words' probabilities, the ending's included."""
+    """From 0 to 1. It ranks one model's captions, so that the lowest can be checked first."""
     start: float
     end: float
     times: Mapping[str, tuple[float, ...]]
     """For each channel, the moments that it saw, in seconds."""
     warning: str | None = None
     """What was amiss with the video, if it was readable all the same."""
+    video: Path | None = None
+    """The file, if the caption was made from one."""
 
     def __str__(self) -> str:
         return self.text
+
+
+@dataclass(frozen=True)
+class Description:
+    """A video's timed captions: one for each scene if it was split, or else one in all."""
+
+    captions: tuple[Caption, ...]
+    split: bool

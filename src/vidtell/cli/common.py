@@ -8,7 +8,7 @@ import typer
 
 from vidtell.cli.console import note
 from vidtell.errors import VidtellError
-from vidtell.options import MAX_BEAM, Precision
+from vidtell.options import MAX_BEAM, Precision, Style
 from vidtell.progress import Reporter
 
 if TYPE_CHECKING:
@@ -38,6 +38,10 @@ ModelOption = Annotated[
 BeamOption = Annotated[
     int | None,
     typer.Option(min=1, max=MAX_BEAM, help="The search's width, if not the model's own."),
+]
+StyleOption = Annotated[
+    Style | None,
+    typer.Option(help="detailed, the default, is specific; brief is what most people would say."),
 ]
 CaptionsOption = Annotated[
     list[Path] | None, typer.Option(metavar="FILE...", help="Caption files, in any known format.")

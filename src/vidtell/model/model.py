@@ -16,6 +16,7 @@ from vidtell.nn.decoder import Decoder, Memory
 from vidtell.nn.prefixes import share_prefixes
 from vidtell.nn.search import beam_search
 from vidtell.nn.standardise import Standardiser
+from vidtell.options import Style
 from vidtell.results import Caption, Word
 
 _SEARCH_ROWS = 512  # clips times beams
@@ -64,7 +65,9 @@ class Model(nn.Module):
             channels.append(Steps(vectors, torch.from_numpy(mask).to(self.device)))
         return channels
 
-    def caption(self, clips: Iterable[ClipFeatures], beam: int | None = None) -> Iterator[Caption]:
+    def caption(
+        self, clips: Iterable[ClipFeatures], beam: int | None = None, style: Style | None = None
+    ) -> Iterator[Caption]:
         """Caption any number of clips, a batch at a time. The model must be in `eval` mode."""
         search = self.search
         if beam is not None:
