@@ -47,6 +47,16 @@ class Extractor:
         keep_freed_memory()  # only now, so that what loading needed has gone back to the system
         return backbones
 
+    def warm_up(self) -> None:
+        """Load the backbones now."""
+        with self._lock:
+            _ = self._backbones
+
+    def close(self) -> None:
+        """Let the backbones go. They load again if they are needed."""
+        with self._lock:
+            vars(self).pop("_backbones", None)
+
     def extract(self, sources: Iterable[Source]) -> Iterator[ClipFeatures | VideoError]:
         """Yield a result for each source, in order. Neighbouring spans of a file share one pass."""
         samples = self._samples(sources)
