@@ -12,9 +12,9 @@ from vidtell.cli.common import (
     OverwriteOption,
     PrecisionOption,
     VideoPaths,
-    track,
 )
 from vidtell.cli.console import note
+from vidtell.cli.progress import track
 from vidtell.errors import VideoError
 from vidtell.options import OutputFormat
 

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from vidtell.cli.common import (
-    REPORTER,
     CaptionsOption,
     DeviceOption,
     FeaturesOption,
@@ -14,6 +13,7 @@ from vidtell.cli.common import (
     VideosOption,
 )
 from vidtell.cli.console import note
+from vidtell.cli.progress import REPORTER
 from vidtell.cli.score import ClipsOption, LanguageOption, MappingOption
 from vidtell.cli.train import ValidationOption, read_inputs
 from vidtell.errors import VidtellError

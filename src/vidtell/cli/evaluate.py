@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vidtell.cli.common import (
-    REPORTER,
     BeamOption,
     CaptionsOption,
     DeviceOption,
@@ -18,9 +17,9 @@ from vidtell.cli.common import (
     PrecisionOption,
     VideosOption,
     require_one_source,
-    track,
 )
 from vidtell.cli.console import note
+from vidtell.cli.progress import REPORTER, track
 from vidtell.cli.score import (
     AgainstOption,
     ClipsOption,

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from vidtell.cli.common import REPORTER, DeviceOption, PrecisionOption, VideoPaths
+from vidtell.cli.common import DeviceOption, PrecisionOption, VideoPaths
 from vidtell.cli.console import note
+from vidtell.cli.progress import REPORTER
 
 StoreOption = Annotated[
     Path,

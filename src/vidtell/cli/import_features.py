@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from vidtell.cli.common import track
 from vidtell.cli.console import note
 from vidtell.cli.extract import StoreOption
+from vidtell.cli.progress import track
 from vidtell.errors import VidtellError
 
 _FORMS = "An HDF5, .npz or .npy file, or a folder of them."

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from vidtell.cli.common import (
-    REPORTER,
     CaptionsOption,
     DeviceOption,
     FeaturesOption,
@@ -15,6 +14,7 @@ from vidtell.cli.common import (
     require_one_source,
 )
 from vidtell.cli.console import note
+from vidtell.cli.progress import REPORTER
 from vidtell.cli.score import LanguageOption, MappingOption
 from vidtell.errors import VidtellError
 from vidtell.options import FusionName
