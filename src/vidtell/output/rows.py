@@ -1,9 +1,10 @@
 """Captions as text, JSON Lines or CSV, written a row at a time."""
 
 import csv
+import io
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, Self, TextIO
@@ -29,6 +30,19 @@ class Row(NamedTuple):
     def of(cls, video: str, name: str, caption: Caption) -> Self:
         start, end = round(caption.start, 3), round(caption.end, 3)
         return cls(video, name, start, end, caption.text, round(caption.confidence, 4))
+
+
+def clock(seconds: float) -> str:
+    """A time as `01:02:03.456`."""
+    minutes, thousandths = divmod(round(seconds * 1000), 60_000)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{thousandths / 1000:06.3f}"
+
+
+def to_csv(rows: Iterable[Row]) -> str:
+    """A whole CSV file, with the byte-order mark that tells a spreadsheet it is UTF-8."""
+    text = io.StringIO()
+    csv.writer(text).writerows([Row._fields, *([_cell(v, False) for v in row] for row in rows)])
+    return "\ufeff" + text.getvalue()
 
 
 def format_of(path: Path | None, default: OutputFormat) -> OutputFormat:
