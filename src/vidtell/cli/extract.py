@@ -1,13 +1,19 @@
 """`vidtell extract`."""
 
+from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from vidtell.cli.common import DeviceOption, PrecisionOption, VideoPaths
 from vidtell.cli.console import note
 from vidtell.cli.progress import REPORTER
+from vidtell.options import Precision
+
+if TYPE_CHECKING:
+    from vidtell.workers import Workers
 
 StoreOption = Annotated[
     Path,
@@ -46,8 +52,7 @@ def extract(
 
     With no backbone options, a store that exists goes on as it began.
     """
-    from vidtell.features.choice import FeatureChoice
-    from vidtell.features.store import FeatureStore
+    from vidtell.workers import join
 
     options = {
         "appearance": appearance,
@@ -58,23 +63,46 @@ def extract(
         "motion_weights": motion_weights,
     }
     given = {name: value for name, value in options.items() if value is not None}
-    if given or not FeatureStore.exists(output):
-        spec = FeatureChoice.check(given, "backbone options").resolve()
-    else:
-        with FeatureStore(output) as store:
+    with join(device) as workers:
+        complete = _fill(paths, output, given, workers, precision)
+    if not complete:
+        raise typer.Exit(1)
+
+
+def _fill(
+    paths: list[Path],
+    folder: Path,
+    choices: Mapping[str, object],
+    workers: "Workers",
+    precision: Precision | None,
+) -> bool:
+    from pydantic import TypeAdapter
+
+    from vidtell.features.choice import FeatureChoice
+    from vidtell.features.spec import Channel, FeatureSpec
+    from vidtell.features.store import FeatureStore
+
+    spec: FeatureSpec = {}
+    if choices or (workers.first and not FeatureStore.exists(folder)):
+        spec = FeatureChoice.check(choices, "backbone options").resolve()
+    elif workers.first:
+        with FeatureStore(folder) as store:
             spec = store.spec
+    stated = workers.broadcast({name: one.model_dump(mode="json") for name, one in spec.items()})
+    spec = TypeAdapter(dict[str, Channel]).validate_python(stated)
 
     from vidtell.features.extractor import Extractor, Source
-    from vidtell.features.fill import fill_store
+    from vidtell.features.fill import fill_store, help_fill
     from vidtell.hardware import choose_hardware
     from vidtell.video.discovery import find_videos
 
-    extractor = Extractor(spec, choose_hardware(device, precision))
-    videos, missed = find_videos(paths)
-    for error in missed:
-        note(str(error))
-    with FeatureStore.create(output, spec) as store:
-        sources = {video.id: Source(video.path) for video in videos}
-        failed = fill_store(store, sources, extractor, REPORTER)
-    if failed or missed:
-        raise typer.Exit(1)
+    with closing(Extractor(spec, choose_hardware(workers.device, precision))) as extractor:
+        if not workers.first:
+            help_fill(extractor)
+            return True
+        videos, missed = find_videos(paths)
+        for error in missed:
+            note(str(error))
+        with FeatureStore.create(folder, spec) as store:
+            sources = {video.id: Source(video.path) for video in videos}
+            return not fill_store(store, sources, extractor, REPORTER) and not missed

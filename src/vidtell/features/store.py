@@ -38,6 +38,8 @@ class Origin:
 
     path: Path
     fingerprint: str
+    stamp: str = ""
+    """As in `FileState`. It is kept in the fingerprint's column, after an @."""
 
 
 class FeatureStore(Mapping[str, ClipFeatures], closing["FeatureStore"]):
@@ -87,13 +89,11 @@ class FeatureStore(Mapping[str, ClipFeatures], closing["FeatureStore"]):
         if not rows:
             raise KeyError(clip)
         start, end, blob = rows[0]
-        tensors = load(blob)
-        tracks = {name: Track(tensors[name], tensors[f"{name}.times"]) for name in self.spec}
-        return ClipFeatures(start, end, tracks)
+        return ClipFeatures(start, end, unpack(blob, self.spec))
 
     def origin(self, clip: str) -> Origin | None:
         rows = self._run("SELECT path, fingerprint FROM clips WHERE id = ?", os.fsencode(clip))
-        return Origin(Path(os.fsdecode(rows[0][0])), rows[0][1]) if rows else None
+        return Origin(Path(os.fsdecode(rows[0][0])), *rows[0][1].split("@", 1)) if rows else None
 
     def put(self, clip: str, features: ClipFeatures, origin: Origin) -> None:
         self.put_many([(clip, features, origin)])
@@ -130,13 +130,22 @@ def _start(folder: Path, spec: FeatureSpec) -> None:
 
 
 def _row(clip: str, features: ClipFeatures, origin: Origin) -> tuple[object, ...]:
-    tensors = {name: track.vectors for name, track in features.tracks.items()}
-    tensors |= {f"{name}.times": track.times for name, track in features.tracks.items()}
     return (
         os.fsencode(clip),  # as bytes, because a file's name need not be valid text
         os.fsencode(origin.path),
-        origin.fingerprint,
+        f"{origin.fingerprint}@{origin.stamp}" if origin.stamp else origin.fingerprint,
         features.start,
         features.end,
-        save({name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}),
+        pack(features.tracks),
     )
+
+
+def pack(tracks: Mapping[str, Track]) -> bytes:
+    tensors = {name: track.vectors for name, track in tracks.items()}
+    tensors |= {f"{name}.times": track.times for name, track in tracks.items()}
+    return save({name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()})
+
+
+def unpack(packed: bytes, channels: Iterable[str]) -> dict[str, Track]:
+    tensors = load(packed)
+    return {name: Track(tensors[name], tensors[f"{name}.times"]) for name in channels}

@@ -1,0 +1,207 @@
+"""The processes that torchrun starts, working as one. A lone process needs no torch for this.
+
+Every worker must make the same calls in the same order. Messages are JSON, so nothing is unpickled.
+"""
+
+import json
+import os
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import groupby
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from vidtell.errors import VidtellError
+
+if TYPE_CHECKING:
+    from torch.distributed import Store
+
+T = TypeVar("T")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+# One worker may wait days for another's videos. A dead one is known by its closed connection.
+_PATIENCE = timedelta(days=14)
+
+
+@dataclass(frozen=True)
+class Workers:
+    """This process's place among the others."""
+
+    rank: int = 0
+    count: int = 1
+    device: str | None = None
+    """The name to give `choose_hardware`."""
+    _counters: "Store | None" = None
+
+    @property
+    def first(self) -> bool:
+        """The first worker alone writes files and speaks."""
+        return self.rank == 0
+
+    def broadcast(self, value: T) -> T:
+        """The first worker's value, once it has got here. Tuples come back as lists."""
+        if self.count == 1:
+            return value
+        if not self.first:
+            return cast(T, _receive(0))
+        _send(value, range(1, self.count))
+        return cast(T, json.loads(json.dumps(value)))
+
+    def share(
+        self,
+        jobs: Sequence[Job],
+        work: Callable[[Iterator[Job]], Iterable[Result]],
+        together: Callable[[Job], object] | None = None,
+    ) -> Iterator[tuple[int, Result]]:
+        """Do the first worker's jobs, and yield to it each one's index and result as it finishes.
+
+        Each worker calls `work` once, on the jobs that it takes as it becomes free; it yields a
+        result for each, in order. Neighbours that are equal by `together` go to one worker.
+        With no jobs, `work` is not called.
+        """
+        if self._counters is None:
+            yield from enumerate(work(iter(jobs)) if jobs else ())
+            return
+        counters = self._counters
+        jobs, counter = self.broadcast((jobs, uuid.uuid4().hex))
+        if not jobs:
+            return
+        runs = groupby(range(len(jobs)), together and (lambda index: together(jobs[index])))
+        lots = [list(run) for _, run in runs]
+        in_hand: deque[int] = deque()
+
+        def taken() -> Iterator[Job]:
+            while (lot := counters.add(counter, 1) - 1) < len(lots):
+                for index in lots[lot]:
+                    in_hand.append(index)
+                    yield jobs[index]
+
+        own = ((in_hand.popleft(), result) for result in work(taken()))
+        if self.first:
+            streams = [own, *map(_results_of, range(1, self.count))]
+            yield from _merged(streams, stop=lambda: counters.add(counter, len(lots)))
+        else:
+            for finished in own:
+                _send(finished, [0])
+            _send(None, [0])
+
+
+_ALONE = Workers()
+_joined = ContextVar("workers", default=_ALONE)
+
+
+def current() -> Workers:
+    """What the enclosing `join` gave, or a lone worker outside one."""
+    return _joined.get()
+
+
+@contextmanager
+def join(device: str | None = None) -> Iterator[Workers]:
+    """Join torch's default process group, if torchrun started this process, and leave together.
+
+    An exception ends every worker, so set an exit status after the block. When several raise a
+    `VidtellError`, only one tells it.
+    """
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1 or not {"RANK", "MASTER_ADDR"} <= {*os.environ}:
+        yield Workers(device=device)
+        return
+    import torch
+    import torch.distributed as dist
+
+    backend = "gloo"
+    if (device or "cuda").startswith("cuda") and torch.cuda.is_available():
+        if device in (None, "cuda"):
+            device = f"cuda:{int(os.environ.get('LOCAL_RANK', 0)) % torch.cuda.device_count()}"
+        torch.cuda.set_device(device)
+        backend = "cpu:gloo,cuda:nccl"
+    store, rank, count = next(dist.rendezvous("env://"))
+    dist.init_process_group(backend, store=store, rank=rank, world_size=count, timeout=_PATIENCE)
+    workers = Workers(rank, count, device, store)
+    failures = workers.broadcast(uuid.uuid4().hex)  # torchrun's store can outlive a restart
+    token = _joined.set(workers)
+    try:
+        with _naming_a_lost_worker():
+            yield workers
+            dist.all_reduce(torch.zeros(1))
+    except VidtellError:
+        with suppress(dist.DistError):
+            if store.add(failures, 1) > 1:
+                raise SystemExit(2) from None
+        raise
+    finally:
+        _joined.reset(token)
+    dist.destroy_process_group()
+
+
+@contextmanager
+def _naming_a_lost_worker() -> Iterator[None]:
+    from torch.distributed import DistNetworkError
+
+    try:
+        yield
+    except RuntimeError as error:  # gloo's errors have no class of their own
+        if isinstance(error, DistNetworkError) or "gloo/transport" in str(error):
+            raise VidtellError(
+                "a worker has stopped; the same command goes on from here"
+            ) from error
+        raise
+
+
+def _merged(streams: Sequence[Iterable[T]], stop: Callable[[], object]) -> Iterator[T]:
+    """Items as they come, so that none waits to be saved behind a slow one.
+
+    When a stream fails, the others are told to `stop`, and heard out before its error is raised.
+    """
+    arrived: SimpleQueue[T | Future[None]] = SimpleQueue()
+
+    def drain(stream: Iterable[T]) -> None:
+        for item in stream:
+            arrived.put(item)
+
+    ended: list[Future[None]] = []
+    with ThreadPoolExecutor(len(streams)) as threads:
+        try:
+            for stream in streams:
+                threads.submit(drain, stream).add_done_callback(arrived.put)
+            while len(ended) < len(streams):
+                if not isinstance(item := arrived.get(), Future):
+                    yield item
+                    continue
+                ended.append(item)
+                if item.exception():
+                    stop()
+        finally:
+            stop()
+    for future in ended:
+        future.result()
+
+
+def _results_of(rank: int) -> Iterator[Any]:
+    while finished := _receive(rank):
+        yield finished
+
+
+def _send(value: object, ranks: Iterable[int]) -> None:
+    import torch
+    import torch.distributed as dist
+
+    text = torch.frombuffer(bytearray(json.dumps(value), "ascii"), dtype=torch.uint8)
+    for rank in ranks:
+        dist.send(torch.tensor([len(text)]), rank)
+        dist.send(text, rank)
+
+
+def _receive(rank: int) -> Any:
+    import torch
+    import torch.distributed as dist
+
+    dist.recv(length := torch.zeros(1, dtype=torch.int64), rank)
+    dist.recv(text := torch.empty(int(length), dtype=torch.uint8), rank)
+    return json.loads(text.numpy().tobytes())
