@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING
 
 from vidtell.errors import VideoError, VidtellError
-from vidtell.results import Caption, Word
+from vidtell.results import Caption, Description, Word
 
 if TYPE_CHECKING:
     from vidtell.captioner import Captioner, load
 
 __version__ = "0.1.0"
-__all__ = ["Caption", "Captioner", "VideoError", "VidtellError", "Word", "load"]
+__all__ = ["Caption", "Captioner", "Description", "VideoError", "VidtellError", "Word", "load"]
 
 
 def __getattr__(name: str) -> object:

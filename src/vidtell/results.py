@@ -33,6 +33,10 @@ class Caption:
     def __str__(self) -> str:
         return self.text
 
+    def _repr_html_(self) -> str:
+        """A notebook shows the explanation."""
+        return Description((self,), split=False)._repr_html_()
+
 
 @dataclass(frozen=True)
 class Description:
@@ -40,3 +44,13 @@ class Description:
 
     captions: tuple[Caption, ...]
     split: bool
+
+    @property
+    def warning(self) -> str | None:
+        """What was amiss with the video, if it was readable all the same."""
+        return next((caption.warning for caption in self.captions if caption.warning), None)
+
+    def _repr_html_(self) -> str:
+        from vidtell.explain.markup import notebook
+
+        return notebook(self)

@@ -11,9 +11,11 @@ from vidtell.cli.caption import caption
 from vidtell.cli.compare import compare
 from vidtell.cli.console import note
 from vidtell.cli.evaluate import evaluate
+from vidtell.cli.explain import explain
 from vidtell.cli.extract import extract
 from vidtell.cli.import_features import import_features
 from vidtell.cli.score import score
+from vidtell.cli.serve import serve
 from vidtell.cli.train import train
 from vidtell.errors import VidtellError
 
@@ -45,7 +47,7 @@ def _vidtell() -> None:
     """Describe videos in a sentence, train on your own clips, and score captions."""
 
 
-for command in (caption, train, evaluate, score, compare, extract, import_features):
+for command in (caption, explain, serve, train, evaluate, score, compare, extract, import_features):
     app.command(cls=_Command)(command)
 
 

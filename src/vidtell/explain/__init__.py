@@ -1,0 +1,1 @@
+"""Why each word came: one explanation of a caption, drawn as HTML or as a figure."""

@@ -1,0 +1,183 @@
+"""The explanation as a figure for print: the film strip, and under it a column for each word."""
+
+from collections.abc import Sequence
+from math import ceil
+from pathlib import Path
+
+from matplotlib import font_manager, ft2font
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.textpath import text_to_path
+
+from vidtell.explain.explanation import LOOKS, OTHER_LOOK, Explanation, Reason, explain
+from vidtell.output.terminal import printable
+from vidtell.results import Description
+
+# Lengths are in inches, from the top left corner.
+_WIDTH, _MARGIN, _LABELS = 7.5, 0.1, 1.2
+_ROW, _CHART, _COLUMN = 0.19, 0.36, 0.56
+_DPI = 240
+_WORD_POINTS = 12.5
+_INK, _GREY, _FAINT = "#1A1A1A", "#595959", "#EBEBEB"
+
+
+def draw(description: Description, path: Path) -> None:
+    """Write a PNG with a panel for each caption. It needs no display."""
+    sheet = Figure(dpi=_DPI)
+    pen = _Pen(sheet.add_axes((0, 0, 1, 1)), "".join(c.text for c in description.captions))
+    for it in explain(description.captions, side=480):
+        pen.y += _MARGIN
+        if description.split:
+            pen.text(0, 0.08, it.span, 8.5, _INK, weight="bold")
+            pen.y += 0.22
+        _strip(pen, it)
+        for line in _lines(pen, it.words):
+            _words(pen, it, line)
+    pen.axes.set(xlim=(-_MARGIN, _WIDTH + _MARGIN), ylim=(pen.y, 0))
+    pen.axes.set_axis_off()
+    sheet.set_size_inches(_WIDTH + 2 * _MARGIN, pen.y)
+    sheet.savefig(path, format="png", dpi=_DPI, facecolor="white")
+
+
+class _Pen:
+    """Draws below the height `y`, which moves down the sheet."""
+
+    def __init__(self, axes: Axes, letters: str) -> None:
+        self.axes = axes
+        self.y = 0.0
+        self.families = _families(letters)
+
+    def text(
+        self,
+        x: float,
+        y: float,
+        text: str,
+        points: float,
+        colour: str,
+        ha: str = "left",
+        weight: str = "normal",
+    ) -> None:
+        font = {"family": self.families, "size": points, "weight": weight}
+        self.axes.text(
+            x,
+            self.y + y + points / 200,
+            printable(text),
+            font,
+            color=colour,
+            ha=ha,
+            parse_math=False,
+        )
+
+    def box(self, x: float, y: float, width: float, height: float, colour: str) -> None:
+        self.axes.add_patch(Rectangle((x, self.y + y), width, height, facecolor=colour))
+
+    def width(self, word: str) -> float:
+        font = font_manager.FontProperties(self.families, size=_WORD_POINTS, weight="bold")
+        return (
+            float(text_to_path.get_text_width_height_descent(printable(word), font, False)[0]) / 72
+        )
+
+
+def _families(letters: str) -> list[str]:
+    """Matplotlib's own font, then installed ones for the letters that it lacks."""
+    families, missing = [], set(printable(letters))
+    fonts = [font for font in font_manager.fontManager.ttflist if "Last Resort" not in font.name]
+    for font in sorted(fonts, key=lambda font: font.name != "DejaVu Sans"):
+        face = ft2font.FT2Font(font.fname)
+        if found := {letter for letter in missing | {"●"} if face.get_char_index(ord(letter))}:
+            if found & missing or not families:
+                families.append(font.name)
+            missing -= found
+        if not missing:
+            break
+    return families
+
+
+def _strip(pen: _Pen, it: Explanation) -> None:
+    if not it.pictures:
+        return
+    columns = 8 if len(it.moments) > 4 else 4
+    pitch, ratio = (_WIDTH + 0.03) / columns, it.pictures[0].width / it.pictures[0].height
+    height = min((pitch - 0.03) / ratio, 1.7)
+    for number, (moment, picture) in enumerate(zip(it.moments, it.pictures, strict=True)):
+        row, column = divmod(number, columns)
+        x, y = column * pitch, row * (height + 0.22)
+        extent = (x, x + height * ratio, pen.y + y + height, pen.y + y)
+        pen.axes.imshow(picture, extent=extent, aspect="auto")
+        pen.text(x, y + height + 0.1, str(number + 1), 7, _INK, weight="bold")
+        pen.text(x + 0.17, y + height + 0.1, it.time(moment), 7, _GREY)
+    pen.y += ceil(len(it.moments) / columns) * (height + 0.22)
+
+
+def _lines(pen: _Pen, words: Sequence[Reason]) -> list[list[tuple[Reason, float]]]:
+    """The words with their columns' widths, in lines of about equal length that fit the sheet."""
+    widths = [max(pen.width(word.text) + 0.1, _COLUMN) for word in words]
+    room = _WIDTH - _LABELS
+    fair = sum(widths) / max(ceil(sum(widths) / room), 1)
+    lines: list[list[tuple[Reason, float]]] = []
+    used = room
+    for word, width in zip(words, widths, strict=True):
+        if used + width > room or used >= fair:
+            lines.append([])
+            used = 0
+        lines[-1].append((word, width))
+        used += width
+    longest = max((sum(width for _, width in line) for line in lines), default=room)
+    return [[(word, width * min(room / longest, 1.6)) for word, width in line] for line in lines]
+
+
+def _words(pen: _Pen, it: Explanation, line: Sequence[tuple[Reason, float]]) -> None:
+    words = [word for word, _ in line]
+    width = min(room for _, room in line) - 0.08  # every bar has one scale
+    starts, left = [], _LABELS
+    for _, room in line:
+        starts.append(left + (room - width) / 2)
+        left += room
+
+    for word, x in zip(words, starts, strict=True):
+        colour, shape = LOOKS.get(word.pathway, OTHER_LOOK) if word.pathway else (_INK, "")
+        pen.text(x + width / 2, 0.2, word.text, _WORD_POINTS, colour, "center", "bold")
+        pen.text(x + width / 2, 0.4, shape, 8, colour, "center")
+    pen.y += 0.5 if words[0].pathways else 0.38
+
+    def bars(shares: Sequence[float], colour: str) -> None:
+        for share, x in zip(shares, starts, strict=True):
+            pen.box(x, 0.02, width, _ROW - 0.04, _FAINT)
+            pen.box(x, 0.02, width * share, _ROW - 0.04, colour + "80")
+            pen.text(x + width / 2, _ROW / 2, f"{share:.2f}", 6.5, _INK, "center")
+        pen.y += _ROW
+
+    for name in words[0].pathways:
+        _label(pen, name, _ROW / 2)
+        bars([word.pathways[name] for word in words], LOOKS.get(name, OTHER_LOOK)[0])
+    pen.y += 0.04
+    pen.text(0.15, _ROW / 2, "probability", 7.5, _INK)
+    bars([word.probability for word in words], OTHER_LOOK[0])
+
+    top, count = it.top, len(it.moments)
+    for name in words[0].attention:
+        _label(pen, name, _CHART - 0.2)
+        pen.text(0.15, _CHART - 0.07, "attention", 7.5, _GREY)
+        for word, x in zip(words, starts, strict=True):
+            pen.box(x, _CHART, width, 0.006, _GREY)
+            for moment, weight in word.attention[name].items():
+                at, height = it.moments.index(moment) + 0.1, weight / top * (_CHART - 0.07)
+                colour = LOOKS.get(name, OTHER_LOOK)[0]
+                pen.box(
+                    x + at * width / count, _CHART - height, 0.8 * width / count, height, colour
+                )
+        pen.y += _CHART
+    if words[0].attention:
+        pen.text(0.15, 0.08, "frame", 6.5, _GREY)
+        for x in starts:
+            for number in {1, count}:
+                pen.text(x + (number - 0.5) * width / count, 0.08, str(number), 6, _GREY, "center")
+        pen.y += 0.12
+    pen.y += _MARGIN
+
+
+def _label(pen: _Pen, name: str, y: float) -> None:
+    colour, shape = LOOKS.get(name, OTHER_LOOK)
+    pen.text(0, y, shape, 7.5, colour)
+    pen.text(0.15, y, name, 7.5, _INK)

@@ -1,0 +1,1 @@
+"""`vidtell serve`: the HTTP API and its page. It needs the `serve` extra."""

@@ -1,0 +1,89 @@
+"""A description as the API and the page receive it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from fastapi import HTTPException
+from pydantic import BaseModel, Field
+
+from vidtell.errors import VideoError, VidtellError
+from vidtell.explain.markup import fragments
+from vidtell.output.rows import Row, to_csv
+from vidtell.output.subtitles import to_srt, to_vtt
+from vidtell.results import Description
+from vidtell.server.uploads import Upload
+
+FILES = {
+    "csv": (to_csv, "text/csv"),
+    "srt": (to_srt, "application/x-subrip; charset=utf-8"),
+    "vtt": (to_vtt, "text/vtt"),
+}
+"""Each format's writer and media type."""
+
+
+class Scene(BaseModel):
+    """A row of `vidtell caption`."""
+
+    video: str = Field(description="The file's name, as it was sent.")
+    id: str = Field(description="The name less its extension.")
+    start: float = Field(description="Seconds.")
+    end: float
+    caption: str
+    confidence: float = Field(description="From 0 to 1.")
+
+
+class Answer(Scene):
+    """The whole video's row. If it was split, it has the caption that is on show longest."""
+
+    scenes: list[Scene] | None = Field(None, description="Present if the video was split.")
+    warning: str | None = Field(None, description="Present if the file was amiss but readable.")
+
+
+class Health(BaseModel):
+    status: str = "ok"
+    version: str
+    requests: int = Field(description="Uploads in hand now.")
+    queue: int = Field(description="The most uploads that it takes at once.")
+    max_upload: int = Field(description="Bytes.")
+
+
+class Refusal(BaseModel):
+    detail: str = Field(description="The cause.")
+
+
+def rows_of(upload: Upload, description: Description) -> list[Row]:
+    return [Row.of(upload.name, upload.id, caption) for caption in description.captions]
+
+
+def answer(upload: Upload, description: Description) -> Answer:
+    rows = rows_of(upload, description)
+    seconds: dict[str, float] = defaultdict(float)
+    for row in rows:
+        seconds[row.caption] += row.end - row.start
+    chief = max(rows, key=lambda row: (seconds[row.caption], row.end - row.start))
+    return Answer(
+        **chief._replace(start=rows[0].start, end=rows[-1].end)._asdict(),
+        scenes=[Scene(**row._asdict()) for row in rows] if description.split else None,
+        warning=description.warning,
+    )
+
+
+def page_events(upload: Upload, description: Description) -> Iterator[dict[str, Any]]:
+    """Each scene with its explanation as it is drawn, and then the files to download."""
+    rows = rows_of(upload, description)
+    for row, (it, html) in zip(rows, fragments(description), strict=True):
+        scene = {**row._asdict(), "time": it.time(row.start), "html": html}
+        yield {"scene": scene, "of": len(rows)}
+    yield {
+        "id": upload.id,
+        "split": description.split,
+        "warning": description.warning,
+        "downloads": {kind: write(rows) for kind, (write, _) in FILES.items()},
+    }
+
+
+def refusal(upload: Upload, error: VidtellError) -> HTTPException:
+    """The error under the client's name for the file, in place of the server's path."""
+    cause = error.cause if isinstance(error, VideoError) else error
+    return HTTPException(422, f"{upload.name}: {cause}")
