@@ -30,6 +30,10 @@ class FileState:
                 self.size = found.st_size
                 self.stamp = f"{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}"
 
+    def matches(self, stamp: str, fingerprint: str) -> bool:
+        """Whether it holds what a file did that was in this state."""
+        return bool(fingerprint) and (stamp == self.stamp != "" or fingerprint == self.fingerprint)
+
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the size and a megabyte of samples, read when it is first asked for.

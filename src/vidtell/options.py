@@ -7,6 +7,7 @@ FusionName = Literal[
     "tddf", "appearance", "motion", "con", "sum-2", "max-2", "sum-3", "max-3", "ta", "mean-pool"
 ]
 Style = Literal["detailed", "brief"]
-OutputFormat = Literal["text", "jsonl", "csv"]
+RowFormat = Literal["text", "jsonl", "csv"]
+OutputFormat = Literal[RowFormat, "srt", "vtt"]
 
 MAX_BEAM = 64

@@ -1,7 +1,9 @@
 """`vidtell caption`."""
 
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,14 +11,20 @@ from vidtell.cli.common import (
     BeamOption,
     DeviceOption,
     ModelOption,
-    OverwriteOption,
     PrecisionOption,
+    StyleOption,
     VideoPaths,
 )
 from vidtell.cli.console import note
-from vidtell.cli.progress import track
-from vidtell.errors import VideoError
+from vidtell.cli.progress import REPORTER, meter
+from vidtell.errors import VideoError, VidtellError
 from vidtell.options import OutputFormat
+from vidtell.progress import summarise
+
+if TYPE_CHECKING:
+    from vidtell.archive.request import Settings
+    from vidtell.archive.work import Outcome
+    from vidtell.workers import Workers
 
 
 def caption(
@@ -29,39 +37,100 @@ def caption(
     output: Annotated[
         Path | None,
         typer.Option(
-            "--output", "-o", metavar="FILE", dir_okay=False, help="In place of standard output."
+            "--output",
+            "-o",
+            metavar="FILE",
+            readable=False,
+            help="In place of standard output; a folder, for several videos' subtitles. "
+            "The same command again does only what is left.",
         ),
     ] = None,
-    overwrite: OverwriteOption = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace whatever else the output holds.")
+    ] = False,
+    scenes: Annotated[
+        bool | None,
+        typer.Option(
+            "--scenes/--no-scenes",
+            help="A timed caption for each scene. It is the default for subtitles, and for "
+            "videos over two minutes.",
+            show_default=False,
+        ),
+    ] = None,
+    style: StyleOption = None,
     beam: BeamOption = None,
     device: DeviceOption = None,
     precision: PrecisionOption = None,
 ) -> None:
-    """Describe each video in a sentence."""
-    from vidtell.output.rows import Row, check_output, format_of, row_writer
+    """Describe each video in a sentence, or each of its scenes."""
+    from vidtell.archive.request import SUBTITLES, Settings, format_for
+    from vidtell.archive.work import describe
+    from vidtell.model.location import locate, model_digest
+    from vidtell.workers import join
+
+    kind = kind or format_for(output)
+    if scenes is None and kind in SUBTITLES:
+        scenes = True
+    complete = True
+    with join(device) as workers:
+        folder = locate(model)
+        settings = Settings(model_digest(folder), kind, style or "detailed", beam, scenes)
+        if workers.broadcast(repr(settings)) != repr(settings):
+            raise VidtellError(f"worker {workers.rank} has another model or options than the first")
+        work = partial(describe, folder, workers.device, precision, scenes, beam, style)
+        if workers.first:
+            complete = _deliver(paths, output, overwrite, settings, workers, work)
+        else:
+            list(workers.share([], work))
+    if not complete:
+        raise typer.Exit(1)
+
+
+def _deliver(
+    paths: Sequence[Path],
+    output: Path | None,
+    overwrite: bool,
+    settings: "Settings",
+    workers: "Workers",
+    work: "Callable[..., Iterator[Outcome]]",
+) -> bool:
+    """Find what is left to do, have it done, and write it. Returns whether nothing failed."""
+    from vidtell.archive.destinations import open_destination
+    from vidtell.archive.request import Result
     from vidtell.video.discovery import find_videos
 
-    check_output(output, overwrite)
-    videos, failures = find_videos(paths)
-    for error in failures:
+    failed: list[Path] = []
+
+    def fail(error: VideoError) -> None:
+        failed.append(error.path)
         note(str(error))
+
+    videos, missed = find_videos(paths)
+    for error in missed:
+        fail(error)
     if not videos:
-        raise typer.Exit(1)
-
-    from vidtell.captioner import load
-
-    results = load(model, device=device, precision=precision).caption_many(
-        [video.path for video in videos], beam=beam
-    )
-    alone = paths == [videos[0].path]
-    with row_writer(output, kind or format_of(output, "text"), named=not alone) as write:
-        for video, result in track(zip(videos, results, strict=True), len(videos), "Captioning"):
-            if isinstance(result, VideoError):
-                failures.append(result)
-                note(str(result))
-                continue
-            if result.warning:
-                note(f"{video.path}: {result.warning}")
-            write(Row.of(str(video.path), video.id, result))
-    if failures:
-        raise typer.Exit(1)
+        list(workers.share([], work))  # so that the others stop waiting
+        return False
+    alone = list(paths) == [videos[0].path]
+    with (
+        open_destination(
+            output, videos, settings, alone=alone, overwrite=overwrite, note=note, fail=fail
+        ) as destination,
+        meter(len(pending := destination.pending), "Captioning") as reach,
+    ):
+        there = len(videos) - len(pending) - (len(failed) - len(missed))
+        made = done = 0
+        work = partial(work, progress=lambda part, whole: reach(done + part / (whole or 1)))
+        for index, (result, remark) in workers.share([str(video.path) for video in pending], work):
+            video = pending[index]
+            destination.put(video, result and Result.parse(*result).of(video))
+            if not result:
+                fail(VideoError(video.path, str(remark)))
+            elif remark:
+                note(f"{video.path}: {remark}")
+            made += bool(result)
+            done += 1
+            reach(done)
+    if there or (not alone and (output or failed)):
+        summarise(REPORTER, f"Videos: {made} captioned", there, failed)
+    return not failed

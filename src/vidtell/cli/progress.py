@@ -1,26 +1,29 @@
 """Progress on standard error."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from time import monotonic
 from typing import TYPE_CHECKING, TypeVar
 
 from vidtell.cli.console import note
 from vidtell.progress import Reporter
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    from rich.progress import Progress, ProgressColumn
 
 T = TypeVar("T")
 
+_LOG_SECONDS = 30
 
-def progress_bar() -> "Progress":
-    """A bar with the time left on standard error, drawn only on a terminal."""
+
+def progress_bar(*columns: "str | ProgressColumn") -> "Progress":
+    """A bar on standard error, drawn only on a terminal. By default it shows the time left."""
     from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
+    from rich.progress import Progress
 
     console = Console(stderr=True)
     return Progress(
-        *Progress.get_default_columns(),
-        MofNCompleteColumn(),
+        *columns,
         console=console,
         transient=True,
         disable=not console.is_terminal,
@@ -29,20 +32,53 @@ def progress_bar() -> "Progress":
     )
 
 
-def track(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
-    """Yield the items under a progress bar; in a log, say how far it is every half minute."""
-    from time import monotonic
+@contextmanager
+def meter(total: int, doing: str) -> Iterator[Callable[[float], None]]:
+    """Yield a function that is told how many items are done, which may include part of one.
 
-    with progress_bar() as bar:
-        task = bar.add_task(doing, total=total)
-        started = said = monotonic()
+    A terminal gets a bar, and a log gets a line every half minute.
+    """
+    from rich.progress import BarColumn
+
+    bar = progress_bar(doing, BarColumn(), "{task.description}")
+    task = bar.add_task(f"0 of {total:,}", total=total)
+    started = said = monotonic()
+
+    def reach(done: float) -> None:
+        nonlocal said
+        now = monotonic()
+        if not bar.disable:
+            bar.update(task, completed=done, description=pace(done, total, now - started))
+        elif now - said > _LOG_SECONDS:
+            said = now
+            note(f"{doing}: {pace(done, total, now - started)}")
+
+    with bar:
+        yield reach
+
+
+def track(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
+    """Yield the items under a meter."""
+    with meter(total, doing) as reach:
         for done, item in enumerate(items, 1):
             yield item
-            bar.advance(task)
-            if bar.disable and monotonic() - said > 30:
-                said = monotonic()
-                left = (said - started) / done * (total - done) / 60
-                note(f"{doing}: {done} of {total}, about {left:.0f} min left")
+            reach(done)
+
+
+def pace(done: float, total: int, seconds: float) -> str:
+    """``120 of 4,000, 54.0 a minute, about 1 h 12 min left``."""
+    count = f"{int(done):,} of {total:,}"
+    if not done or not seconds:
+        return count
+    rate = done / seconds
+    periods = (("a second", 1), ("a minute", 60), ("an hour", 3600))
+    period, length = next((pair for pair in periods if rate * pair[1] >= 1), periods[-1])
+    left = (total - done) / rate
+    hours, minutes = divmod(round(left / 60), 60)
+    time = (
+        f"{hours} h {minutes} min" if hours else f"{minutes} min" if left > 90 else f"{left:.0f} s"
+    )
+    return f"{count}, {rate * length:,.1f} {period}, about {time} left"
 
 
 REPORTER = Reporter(note, track)

@@ -121,10 +121,8 @@ def _origin(source: Source, file: FileState) -> Origin:
 
 def _is_current(old: Origin, source: Source, file: FileState) -> bool:
     digest, space, span = old.fingerprint.partition(" ")
-    untouched = (old.path, old.stamp) == (source.path.absolute(), file.stamp)
-    return (
-        space + span == _span(source) and bool(digest) and (untouched or digest == file.fingerprint)
-    )
+    stamp = old.stamp if old.path == source.path.absolute() else ""
+    return space + span == _span(source) and file.matches(stamp, digest)
 
 
 def _span(source: Source) -> str:

@@ -1,21 +1,21 @@
-"""Captions as text, JSON Lines or CSV, written a row at a time."""
+"""Captions as text, JSON Lines or CSV."""
 
 import csv
 import io
 import json
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, Self, TextIO
+from typing import NamedTuple, Self
 
 from vidtell.errors import VidtellError
-from vidtell.options import OutputFormat
+from vidtell.options import RowFormat
 from vidtell.output.terminal import printable
 from vidtell.results import Caption
 
-_BY_EXTENSION: dict[str, OutputFormat] = {".jsonl": "jsonl", ".json": "jsonl", ".csv": "csv"}
+_BY_EXTENSION: dict[str, RowFormat] = {".jsonl": "jsonl", ".json": "jsonl", ".csv": "csv"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_BYTE_ORDER_MARK = "\ufeff"  # spreadsheets take a CSV file without it for a local code page
 
 
 class Row(NamedTuple):
@@ -38,14 +38,39 @@ def clock(seconds: float) -> str:
     return f"{minutes // 60:02}:{minutes % 60:02}:{thousandths / 1000:06.3f}"
 
 
-def to_csv(rows: Iterable[Row]) -> str:
-    """A whole CSV file, with the byte-order mark that tells a spreadsheet it is UTF-8."""
+def heading(kind: str) -> str:
+    """What comes before the first row."""
+    return ",".join(Row._fields) + "\r\n" if kind == "csv" else ""
+
+
+def file_heading(kind: str) -> str:
+    return _BYTE_ORDER_MARK * (kind == "csv") + heading(kind)
+
+
+def to_lines(
+    rows: Iterable[Row],
+    kind: RowFormat,
+    *,
+    named: bool = True,
+    timed: bool = False,
+    terminal: bool = False,
+) -> str:
+    """Text lines begin with the video's path if `named`, and then its times if `timed`."""
+    if kind == "jsonl":
+        return "".join(f"{_json_line(row)}\n" for row in rows)
+    if kind == "text":
+        return "".join(f"{_text_line(row, named, timed)}\n" for row in rows)
     text = io.StringIO()
-    csv.writer(text).writerows([Row._fields, *([_cell(v, False) for v in row] for row in rows)])
-    return "\ufeff" + text.getvalue()
+    csv.writer(text).writerows([_cell(value, terminal) for value in row] for row in rows)
+    return text.getvalue()
 
 
-def format_of(path: Path | None, default: OutputFormat) -> OutputFormat:
+def to_csv(rows: Iterable[Row]) -> str:
+    """A whole CSV file."""
+    return file_heading("csv") + to_lines(rows, "csv")
+
+
+def format_of(path: Path | None, default: RowFormat) -> RowFormat:
     """The format that a file's extension asks for."""
     return _BY_EXTENSION.get(path.suffix.lower(), default) if path else default
 
@@ -57,43 +82,18 @@ def check_output(path: Path | None, overwrite: bool) -> None:
 
 
 @contextmanager
-def row_writer(
-    path: Path | None, kind: OutputFormat, named: bool = True
-) -> Iterator[Callable[[Row], None]]:
-    """Yield a function that writes a row to the file, or standard output, and flushes it.
+def row_writer(path: Path, kind: RowFormat) -> Iterator[Callable[[Row], None]]:
+    """Yield a function that takes rows, and write them at the end, if there are any."""
+    rows: list[Row] = []
+    yield rows.append
+    if rows:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(file_heading(kind) + to_lines(rows, kind), encoding="utf-8", newline="")
 
-    The file is opened at the first row, so a call that gives none replaces nothing. Text lines
-    begin with the video's path if `named`.
-    """
-    file: TextIO | None = None
 
-    def write(row: Row) -> None:
-        nonlocal file
-        first = file is None
-        if path and first:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            # Spreadsheets take a file without the byte-order mark for a local code page.
-            encoding = "utf-8-sig" if kind == "csv" else "utf-8"
-            file = path.open("w", encoding=encoding, newline="")
-        elif not path or file is None:
-            file = sys.stdout  # afresh each time: a progress bar puts its own in place
-        if kind == "csv":
-            table = csv.writer(file)
-            if first:
-                table.writerow(Row._fields)
-            table.writerow(_cell(value, file.isatty()) for value in row)
-        elif kind == "jsonl":
-            file.write(_json_line(row) + "\n")
-        else:
-            label = f"{printable(row.video)}\t" if named else ""
-            file.write(f"{label}{printable(row.caption)}\n")
-        file.flush()
-
-    try:
-        yield write
-    finally:
-        if path and file:
-            file.close()
+def _text_line(row: Row, named: bool, timed: bool) -> str:
+    times = f"{clock(row.start)}-{clock(row.end)}"
+    return "\t".join(map(printable, [row.video] * named + [times] * timed + [row.caption]))
 
 
 def _json_line(row: Row) -> str:

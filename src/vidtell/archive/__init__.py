@@ -1,0 +1,1 @@
+"""Captions of many videos, delivered as they finish, and never made twice."""
