@@ -43,7 +43,7 @@ def choose_hardware(device: str | None = None, precision: Precision | None = Non
     )
     if precision == "int8" and not has_int8:
         raise VidtellError("int8 needs an x86 processor with AVX2; use float32")
-    fastest: Precision = "bfloat16" if has_bfloat16(chosen) else "int8" if has_int8 else "float32"
+    fastest: Precision = "int8" if has_int8 else "bfloat16" if has_bfloat16(chosen) else "float32"
     return Hardware(chosen, precision or fastest)
 
 

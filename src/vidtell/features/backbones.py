@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -10,16 +12,19 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from vidtell.features.clip import compact
+from vidtell.features.graphs import Graph, export_missing
 from vidtell.features.hub import fetch
 from vidtell.features.int8 import quantise
-from vidtell.features.networks import ImageNetwork, Network, XClipNetwork
+from vidtell.features.networks import ImageNetwork, Network, Normalise, XClipNetwork
 from vidtell.features.paper import load_network
-from vidtell.features.spec import HASHED, Extracted
+from vidtell.features.runtime import ExportedBackbone
+from vidtell.features.spec import HASHED, SIGLIP, XCLIP, Extracted
 from vidtell.features.weights import find
 from vidtell.hardware import Hardware
 from vidtell.video.frames import View
 
 _FRAMES_A_CLIP = 16  # a pass has room for this many, which bounds memory whatever the step count
+_EXPORTED = {(channel.backbone, channel.revision) for channel in (SIGLIP, XCLIP)}
 
 
 def view_of(channel: Extracted) -> View:
@@ -35,8 +40,15 @@ def view_of(channel: Extracted) -> View:
     )
 
 
-class Backbone:
+class Backbone(Protocol):
     """One channel's network and preprocessing, on a device. Not for two threads at once."""
+
+    def __call__(self, clips: Sequence[NDArray[np.uint8]]) -> list[NDArray[np.floating]]:
+        """Each clip's steps x width, from its steps x (run x) height x width x RGB."""
+
+
+class TorchBackbone:
+    """Any backbone, on any device, run by its own library."""
 
     def __init__(self, channel: Extracted, weights: Path, hardware: Hardware) -> None:
         network = _load(channel, weights)
@@ -49,29 +61,30 @@ class Backbone:
             # with all the pages that were read to make the int8 ones.
             for parameter in network.parameters():
                 parameter.data = parameter.data.clone()
-        self._mean = torch.tensor(channel.mean, device=self._device) * 255
-        self._std = torch.tensor(channel.std, device=self._device) * 255
+        self._normalise = Normalise(channel).to(self._device)
         self._steps_a_pass = max(1, _FRAMES_A_CLIP * hardware.backbone_batch // channel.run)
 
     @torch.inference_mode()
     def __call__(self, clips: Sequence[NDArray[np.uint8]]) -> list[NDArray[np.floating]]:
-        """Each clip's steps x width, from its steps x (run x) height x width x RGB."""
         by_length = defaultdict(list)
         for index, clip in enumerate(clips):
             by_length[len(clip)].append(index)
-        vectors: dict[int, NDArray[np.float32]] = {}
+        vectors: dict[int, Tensor] = {}
         for indices in by_length.values():
-            pictures = torch.from_numpy(np.stack([clips[i] for i in indices]))
+            pictures = self._send([clips[index] for index in indices])
             steps = max(1, self._steps_a_pass // len(indices))
             parts = [pictures] if self._network.whole_clips else pictures.split(steps, dim=1)
-            output = torch.cat([self._embed(part) for part in parts], dim=1)
-            vectors.update(zip(indices, output.to("cpu", torch.float32).numpy(), strict=True))
-        return [compact(vectors[index]) for index in range(len(clips))]
+            outputs = [self._network(self._normalise(part).to(self._dtype)) for part in parts]
+            vectors.update(zip(indices, torch.cat(outputs, dim=1).float(), strict=True))
+        # Only now does the host wait for a GPU, so it has filled each pass during the one before.
+        return [compact(vectors[index].cpu().numpy()) for index in range(len(clips))]
 
-    def _embed(self, pictures: Tensor) -> Tensor:
-        pixels = ((pictures.to(self._device) - self._mean) / self._std).movedim(-1, -3)
-        vectors: Tensor = self._network(pixels.to(self._dtype).contiguous())
-        return vectors
+    def _send(self, clips: list[NDArray[np.uint8]]) -> Tensor:
+        """The clips' bytes on the device. A GPU fetches them from pinned memory by itself."""
+        pinned = self._device.type == "cuda"
+        host = torch.empty(len(clips), *clips[0].shape, dtype=torch.uint8, pin_memory=pinned)
+        np.stack(clips, out=host.numpy())
+        return host.to(self._device, non_blocking=pinned)
 
 
 def _load(channel: Extracted, weights: Path) -> Network:
@@ -92,4 +105,30 @@ def load_backbones(spec: Mapping[str, Extracted], hardware: Hardware) -> dict[st
     for files, names in by_files.items():
         folders = fetch([(spec[name].backbone, spec[name].revision) for name in names], files)
         paths.update(zip(names, folders, strict=True))
-    return {name: Backbone(channel, paths[name], hardware) for name, channel in spec.items()}
+    exported = _exported(
+        {
+            name: Graph(channel, paths[name])
+            for name, channel in spec.items()
+            if hardware.precision == "int8" and (channel.backbone, channel.revision) in _EXPORTED
+        }
+    )
+    return {
+        name: exported.get(name) or TorchBackbone(channel, paths[name], hardware)
+        for name, channel in spec.items()
+    }
+
+
+def _exported(graphs: Mapping[str, Graph]) -> dict[str, Backbone | None]:
+    """Each graph's backbone, or None if it cannot be cached."""
+    threads = torch.get_num_threads()
+
+    def load(graph: Graph) -> Backbone | None:
+        path = graph.find()
+        return ExportedBackbone(path, graph.channel.network == "xclip", threads) if path else None
+
+    with ThreadPoolExecutor(threads) as pool:
+        loaded = dict(zip(graphs, pool.map(load, graphs.values()), strict=True))
+    if missing := {name: graph for name, graph in graphs.items() if not loaded[name]}:
+        export_missing(list(missing.values()))
+        loaded.update({name: load(graph) for name, graph in missing.items()})
+    return loaded

@@ -35,7 +35,10 @@ def fetch(repositories: Iterable[tuple[str, str]], files: tuple[str, ...]) -> li
 
 
 def _download(repository: str, revision: str, file: str) -> str:
-    if not isinstance(try_to_load_from_cache(repository, file, revision=revision), str):
+    cached = try_to_load_from_cache(repository, file, revision=revision)
+    if isinstance(cached, str) and revision == Path(cached).parent.name:
+        return cached  # a commit's files never change, and the download would set up a client
+    if not isinstance(cached, str):
         # With no network this fails at once, where the download would retry aloud for 23 seconds.
         get_hf_file_metadata(hf_hub_url(repository, file, revision=revision))
     return hf_hub_download(repository, file, revision=revision)

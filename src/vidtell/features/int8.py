@@ -9,6 +9,12 @@ _WEIGHT_LIMIT = 63
 _ZERO = 128
 
 
+def round_weights(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """Outputs x inputs as whole numbers, and each output's scale."""
+    scales = weight.abs().amax(dim=1).clamp_min(1e-12) / _WEIGHT_LIMIT
+    return (weight / scales[:, None]).round_().to(torch.int8), scales
+
+
 class Int8Linear(nn.Module):
     """A linear layer with a scale for each output and for each input row.
 
@@ -18,8 +24,7 @@ class Int8Linear(nn.Module):
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
         weight = linear.weight.detach()
-        self.scales = weight.abs().amax(dim=1).clamp_min(1e-12) / _WEIGHT_LIMIT
-        whole = (weight / self.scales[:, None]).round_().to(torch.int8)
+        whole, self.scales = round_weights(weight)
         self.packed = torch.ops.onednn.qlinear_prepack(whole, None)
         self.zeros = torch.zeros(len(weight), dtype=torch.int64)
         self.offset = (

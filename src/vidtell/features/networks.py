@@ -5,9 +5,26 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from vidtell.errors import VidtellError
+from vidtell.features.spec import Extracted
+
+
+class Normalise(nn.Module):
+    """Pictures of ... x height x width x RGB, in bytes, to the pixels that a network reads."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, channel: Extracted) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.tensor(channel.mean)[:, None, None] * 255)
+        self.register_buffer("std", torch.tensor(channel.std)[:, None, None] * 255)
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        return (pictures.movedim(-1, -3).contiguous().float() - self.mean) / self.std
 
 
 class Network(nn.Module):
