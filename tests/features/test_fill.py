@@ -1,5 +1,7 @@
 """Videos through the extractor and into a store."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -39,6 +41,17 @@ def test_an_unchanged_or_moved_video_is_skipped_and_a_new_span_is_not(filled, tm
     assert list(plan_fill(store, {"a": Source(video, (0, 1))}).pending) == ["a"]
     plan = plan_fill(store, {"a": Source(video.rename(tmp_path / "moved.mp4"))})
     assert not plan.pending and not plan.refused
+
+
+def test_an_untouched_video_is_not_read_again(filled):
+    store, video = filled
+    origin = store.origin("a")
+    store.put("a", store["a"], replace(origin, fingerprint="other"))
+    assert not plan_fill(store, {"a": Source(video)}).pending
+    store.put("a", store["a"], replace(origin, fingerprint="other", stamp=""))
+    assert plan_fill(store, {"a": Source(video)}).pending
+    store.put("a", store["a"], replace(origin, stamp=""))
+    assert not plan_fill(store, {"a": Source(video)}).pending
 
 
 def test_a_changed_video_is_redone_and_a_broken_one_loses_nothing(

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vidtell.data import read_predictions
-from vidtell.output.rows import Row, row_writer
+from vidtell.output.rows import Row, row_writer, to_csv
 
 
 def written(path, kind, *rows):
@@ -29,6 +29,8 @@ def test_any_name_stays_text_on_its_own_row(tmp_path_factory, name):
         (cells,) = csv.DictReader(file)
     assert cells["video"][0] not in "=+-@\t\r"
     assert cells["caption"] == "A cat."
+    assert path.read_bytes() == to_csv([row]).encode()
+    assert to_csv([row]).startswith("\ufeffvideo,id,")
 
 
 def test_score_reads_the_rows_back(tmp_path):

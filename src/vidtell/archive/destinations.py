@@ -121,7 +121,7 @@ class _Folder:
         for video, name in zip(videos, _file_names(videos), strict=True):
             path = folder / f"{name}.{settings.format}"
             try:
-                file = OutputFile(path, [video], settings, overwrite)
+                file = OutputFile(path, [video], settings, overwrite, among_many=True)
             except OSError as error:  # a name that is too long, or a folder in the way
                 fail(VideoError(video.path, f"{path}: {error.strerror}"))
                 continue

@@ -23,9 +23,11 @@ class OutputFile:
         videos: Sequence[VideoFile],
         settings: Settings,
         overwrite: bool,
+        *,
         named: bool = True,
+        among_many: bool = False,
     ) -> None:
-        self._ledger = ledger = Ledger(path, settings)
+        self._ledger = ledger = Ledger(path, settings, among_many)
         self._format = settings.format
         self._started = False
         folder = ledger.path.parent

@@ -9,7 +9,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -43,9 +43,9 @@ class Entry(NamedTuple):
 class Ledger:
     """Opening one changes nothing. Before it is first appended to, it must be rewritten."""
 
-    def __init__(self, path: Path, settings: Settings) -> None:
+    def __init__(self, path: Path, settings: Settings, among_many: bool) -> None:
         self.path = _real(path)
-        self._record = record_of(path)
+        self._record = record_of(path, among_many)
         self._settings = asdict(settings)
         self._heading = file_heading(settings.format).encode()
         self._seen = self._look()
@@ -78,15 +78,17 @@ class Ledger:
                 "replaces": _digest(ours) if ours and ours != content else None,
             }
             self._record.parent.mkdir(parents=True, exist_ok=True)
-            spare = self._record.with_suffix(".tmp")  # the next run reuses what a kill leaves
-            with atomic_path(self._record, spare), spare.open("wb") as file:
-                file.writelines(map(_line, [header, *entries]))
+            self._replace(self._record, map(_line, [header, *entries]))
             if ours != content:
-                with atomic_path(self.path, spare):
-                    spare.write_bytes(content)
-                    if self._seen:
-                        shutil.copymode(self.path, spare)
+                self._replace(self.path, [content])
         self.entries, self.conflict, self._settled = list(entries), None, True
+
+    def _replace(self, path: Path, parts: Iterable[bytes]) -> None:
+        spare = self._record.with_suffix(".tmp")  # the next run reuses what a kill leaves
+        with atomic_path(path, spare), spare.open("wb") as file:
+            if self._seen:
+                shutil.copymode(self.path, spare)
+            file.writelines(parts)
 
     def _read(self) -> str | None:
         try:
@@ -131,10 +133,14 @@ class Ledger:
         self._seen = self._look()
 
 
-def record_of(path: Path) -> Path:
-    """Its name matches no search for outputs, and is never too long."""
+def record_of(path: Path, among_many: bool = False) -> Path:
+    """A name that matches no search for outputs, in a hidden folder beside this one.
+
+    A folder's subtitles share that. Any other output has its own, as it may lie among other users'.
+    """
     real = _real(path)
-    return real.parent / _RECORDS / _digest(os.fsencode(real.name))[:16]
+    folder = _RECORDS if among_many else f".{real.name[:60]}{_RECORDS}"
+    return real.parent / folder / _digest(os.fsencode(real.name))[:16]
 
 
 @contextmanager
