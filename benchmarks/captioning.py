@@ -1,28 +1,27 @@
 """Time and memory for each clip, beside SmolVLM2-256M-Video, each in a process of its own.
 
-python benchmarks/captioning.py VIDEO...
-
 The peer needs `pip install torchvision num2words`. It sees one frame a second, gets the same
 allocator settings, and runs in bfloat16 where the processor has it. Both caption one clip to warm
 up before the clock starts; decoding the videos is timed, and loading the models is not.
 """
 
-import argparse
-import json
 import resource
-import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import psutil
+from rows import Row, apart
 
 Captioner = Callable[[list[str]], list[str]]
 PEER = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 
 
-def ours(precision: str | None) -> Captioner:
+def ours() -> Captioner:
     import vidtell
 
-    captioner = vidtell.load(device="cpu", precision=precision)
+    captioner = vidtell.load(device="cpu")
     return lambda videos: [caption.text for caption in captioner.caption_many(videos)]
 
 
@@ -64,33 +63,27 @@ def peer() -> Captioner:
     return lambda videos: [caption(video) for video in videos]
 
 
-def measure(system: str, videos: list[str]) -> None:
-    captioner = peer() if system == "SmolVLM2" else ours(system.partition(" ")[2] or None)
+def measure(system: Callable[[], Captioner], videos: list[str]) -> tuple[float, float]:
+    """Seconds a clip, and gigabytes: this process's peak and what its decoders hold."""
+    captioner = system()
     captioner(videos[:1])
     started = time.perf_counter()
-    captions = captioner(videos)
+    captioner(videos)
     seconds = (time.perf_counter() - started) / len(videos)
     unit = 1 if sys.platform == "darwin" else 1024
-    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
-    print(json.dumps([seconds, memory, captions[0].strip()]))
+    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+    memory += sum(child.memory_info().rss for child in psutil.Process().children(recursive=True))
+    return seconds, memory / 1e9
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("videos", nargs="+")
-    parser.add_argument("--only", help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.only:
-        return measure(options.only, options.videos)
-    print("| System | Seconds a clip | Times faster | Peak memory | First caption |")
-    print("|---|---|---|---|---|")
-    slowest = None
-    for system in ("SmolVLM2", "vidtell", "vidtell float32"):
-        command = [sys.executable, __file__, "--only", system, "--", *options.videos]
-        seconds, memory, text = json.loads(subprocess.check_output(command).splitlines()[-1])
-        slowest = slowest or seconds
-        print(f"| {system} | {seconds:.2f} | {slowest / seconds:.1f} | {memory:.2f} GB | {text} |")
-
-
-if __name__ == "__main__":
-    main()
+def rows(videos: list[Path]) -> Iterator[Row]:
+    names = [str(video) for video in videos]
+    seconds, memory = apart(measure, ours, names)
+    peer_seconds, peer_memory = apart(measure, peer, names)
+    yield Row(
+        f"Captioning {len(videos)} clips, for each",
+        f"{seconds:.2f} s, {memory:.2f} GB",
+        f"SmolVLM2-256M-Video: {peer_seconds:.2f} s, {peer_memory:.2f} GB",
+        f"{peer_seconds / seconds:.1f} times faster, in {memory / peer_memory:.0%} of its memory",
+        "20 times, in 50%",
+    )

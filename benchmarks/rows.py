@@ -1,12 +1,17 @@
 """What each speed benchmark hands to `speed.py`, and the table that it becomes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from multiprocessing import get_context
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Row:
-    """One measurement beside its yardstick. Each benchmark has `rows() -> Iterable[Row]`."""
+    """One measurement beside its yardstick. Each benchmark has `rows`, which yields them."""
 
     work: str
     ours: str
@@ -24,3 +29,9 @@ def print_table(rows: Iterable[Row]) -> None:
     for row in rows:
         cells = (row.work, row.ours, row.against, row.result, row.target)
         print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def apart(function: Callable[..., T], *arguments: object) -> T:
+    """Call it in a new process, which shares no memory, threads or settings with other runs."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()
