@@ -18,6 +18,14 @@ def exact():
 
 
 @pytest.fixture(scope="session")
+def int8():
+    hardware = choose_hardware("cpu")
+    if hardware.precision != "int8":
+        pytest.skip("needs x86")
+    return hardware
+
+
+@pytest.fixture(scope="session")
 def default_backbones(exact):
     return load_backbones(DEFAULT_FEATURES, exact)
 

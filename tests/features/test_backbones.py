@@ -1,13 +1,19 @@
 """The default backbones, with their real weights, against plain transformers."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
+from huggingface_hub.constants import HF_HUB_CACHE
+from platformdirs import user_cache_path
 from transformers import AutoImageProcessor, SiglipVisionModel, XCLIPModel
 
 from vidtell.features.backbones import load_backbones
+from vidtell.features.runtime import NO_TELEMETRY, ExportedBackbone
 from vidtell.features.spec import DEFAULT_FEATURES, SIGLIP, XCLIP
-from vidtell.hardware import choose_hardware
 
 
 def plain(model_class, channel, pictures):
@@ -52,12 +58,53 @@ def test_a_motion_step_sees_the_rest_of_its_clip(default_backbones, waves):
     assert np.abs(one[0] - two[0]).max() > 0.01
 
 
-@pytest.mark.skipif(
-    torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"), reason="needs x86"
-)
-def test_int8_is_near_float32_and_independent_of_the_batch(default_backbones, waves, cosines):
-    clips = [waves(1, 224, 224, seed) for seed in range(2)]
-    for name, backbone in load_backbones(DEFAULT_FEATURES, choose_hardware("cpu", "int8")).items():
-        [alone], [wanted] = backbone(clips[:1]), default_backbones[name](clips[:1])
-        assert 0.95 < cosines(alone, wanted).min() < 1 - 1e-5
-        assert cosines(backbone(clips)[0], alone).min() > 0.995
+@pytest.fixture(scope="module")
+def int8_backbones(int8):
+    return load_backbones(DEFAULT_FEATURES, int8)
+
+
+@pytest.mark.parametrize(("name", "steps"), [("appearance", 2), ("motion", 1), ("motion", 5)])
+def test_int8_is_near_float32_and_the_same_in_any_batch(
+    default_backbones, int8_backbones, waves, cosines, name, steps
+):
+    clip, backbone = waves(steps, 224, 224), int8_backbones[name]
+    assert type(backbone) is ExportedBackbone
+    [alone], [wanted] = backbone([clip]), default_backbones[name]([clip])
+    assert 0.96 < cosines(alone, wanted).min() < 1 - 1e-5
+    np.testing.assert_array_equal(backbone([waves(1, 224, 224, seed=1), clip])[1], alone)
+
+
+def test_flat_pictures_give_sound_vectors(default_backbones, int8_backbones, cosines):
+    clip = np.stack([np.full((224, 224, 3), level, np.uint8) for level in (0, 255)])
+    for name, backbone in int8_backbones.items():
+        assert cosines(backbone([clip]), default_backbones[name]([clip])).min() > 0.95
+
+
+def test_with_no_cache_int8_goes_on_in_torch(
+    default_backbones, int8, waves, cosines, tmp_path, monkeypatch, caplog
+):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr("vidtell.features.graphs._folder", lambda: tmp_path / "file" / "cache")
+    clips = [waves(2, 224, 224)]
+    vectors = load_backbones({"motion": XCLIP}, int8)["motion"](clips)
+    assert 0.95 < cosines(vectors, default_backbones["motion"](clips)).min() < 1 - 1e-5
+    [message] = caplog.messages
+    assert "Cannot prepare" in message and str(tmp_path) in message
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="moves the user's folders by XDG's variables")
+def test_captioning_loads_no_library_and_no_client_and_leaves_no_identifier(
+    int8_backbones, waves, write_video, tmp_path
+):
+    home = tmp_path / "home"
+    home.mkdir()
+    (home / "vidtell").symlink_to(user_cache_path("vidtell"))
+    moved = {"HOME": str(home), "XDG_CACHE_HOME": str(home), "HF_HUB_CACHE": HF_HUB_CACHE}
+    environment = {k: v for k, v in (os.environ | moved).items() if k not in NO_TELEMETRY}
+    video = write_video(tmp_path / "a.mp4", waves(1))
+    call = [sys.executable, "-X", "importtime", "-m", "vidtell", "caption", "--device=cpu", video]
+    done = subprocess.run(call, env=environment, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "onnxruntime" in imported
+    assert not imported & {"transformers", "onnx", "onnxscript", "httpcore", "httpcore2"}
+    assert [path.name for path in home.iterdir()] == ["vidtell"]

@@ -74,7 +74,7 @@ def _use_operators(tower: Any) -> None:
                 setattr(layer, name, _linear(child))
 
 
-def _first_token_only(layer: Any) -> None:
+def first_token_only(layer: Any) -> None:
     """Skip a last layer's work on tokens that are never read. The residual sum broadcasts."""
     for module in (layer.self_attn.out_proj, layer.layer_norm2):
         module.register_forward_pre_hook(lambda _, inputs: inputs[0][:, :1])
@@ -90,7 +90,7 @@ def export(graph: Graph) -> bytes:
     network = (XClipNetwork if channel.network == "xclip" else ImageNetwork)(graph.weights)
     _use_operators(network.tower)
     if network.whole_clips:
-        _first_token_only(network.tower.encoder.layers[-1])
+        first_token_only(network.tower.encoder.layers[-1])
     steps = 3 if network.whole_clips else 1
     program = torch.onnx.export(
         nn.Sequential(Normalise(channel), network).eval(),

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from vidtell.features.runtime import NO_TELEMETRY
 from vidtell.features.spec import Extracted
 from vidtell.files import atomic_path
 
@@ -34,16 +35,24 @@ class Graph:
 
     def find(self) -> Path | None:
         """The cached file, if it is there and undamaged."""
-        for path in _folder().glob(f"{self._key()}-*.onnx"):
+        for path in self._files():
             with suppress(OSError), path.open("rb") as file:
                 if path.stem.endswith(hashlib.file_digest(file, "sha256").hexdigest()):
                     return path
         return None
 
     def save(self, content: bytes) -> None:
+        for damaged in self._files():
+            damaged.unlink(missing_ok=True)
         path = _folder() / f"{self._key()}-{hashlib.sha256(content).hexdigest()}.onnx"
         with atomic_path(path) as temporary:
             temporary.write_bytes(content)
+
+    def _files(self) -> list[Path]:
+        try:
+            return list(_folder().glob(f"{self._key()}-*.onnx"))
+        except OSError:
+            return []
 
     def _key(self) -> str:
         digest = hashlib.sha256(self.channel.model_dump_json(include=_SETTINGS).encode())
@@ -75,7 +84,7 @@ def _export(graphs: list[Graph]) -> None:
     done = subprocess.run(
         [sys.executable, "-P", "-m", "vidtell.features.export"],
         input=json.dumps([[graph.channel.model_dump(), str(graph.weights)] for graph in graphs]),
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        env=os.environ | NO_TELEMETRY | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
         capture_output=True,
         text=True,
         errors="replace",

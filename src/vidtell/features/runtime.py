@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 
 from vidtell.features.clip import compact
 
+NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1"}
+"""Unless this is set when it is imported, the runtime reports to its makers."""
+
 
 class ExportedBackbone:
     """No two clips share a run of the graph, so their features cannot depend on each other."""
 
     def __init__(self, graph: Path, whole_clips: bool, threads: int) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read on import
+        os.environ.update(NO_TELEMETRY)
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()  # for a program that had imported it already
