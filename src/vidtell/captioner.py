@@ -1,27 +1,28 @@
 """The Python API: a model joined to its backbones."""
 
-import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
 from vidtell.errors import VideoError
-from vidtell.features.extractor import Extractor, Source
+from vidtell.features.clip import ClipFeatures
+from vidtell.features.extractor import Extractor, Finished
 from vidtell.hardware import Hardware, choose_hardware
 from vidtell.model.folder import load_model
 from vidtell.model.model import Model
 from vidtell.options import Precision, Style
 from vidtell.results import Caption, Description
-from vidtell.video.timeline import scan
+from vidtell.video.isolation import start_decoder
+from vidtell.video.scenes import Progress
 
 Video = str | os.PathLike[str]
-Progress = Callable[[float, float], object]
-"""Called after each scene with the seconds of the video that are done, and its seconds in all."""
+OnProgress = Callable[[float, float], object]
+"""Told, for a split video, how many seconds' worth of it are done, and its seconds in all."""
+
+_SCENES_A_SEARCH = 16
 
 
 class Captioner:
@@ -51,7 +52,7 @@ class Captioner:
         scenes: bool | None = None,
         beam: int | None = None,
         style: Style | None = None,
-        progress: Progress | None = None,
+        progress: OnProgress | None = None,
     ) -> Description:
         """A caption for each scene, or one in all. By default, videos over two minutes are split.
 
@@ -71,30 +72,28 @@ class Captioner:
         scenes: bool | None = None,
         beam: int | None = None,
         style: Style | None = None,
-        progress: Progress | None = None,
+        progress: OnProgress | None = None,
     ) -> Iterator[Description | VideoError]:
         """Yield each video's description as it is ready, in order, or its error."""
         if isinstance(videos, str):
             raise TypeError("this takes a list of videos; use caption or describe for one")
-        for path in map(Path, videos):
-            try:
-                duration = 0.0 if scenes is False else scan(path).duration
-                split = duration > 120 if scenes is None else scenes
-                sources = [Source(path)]
-                if split:
-                    edges = np.linspace(0, duration, math.ceil(duration / 30) + 1).tolist()
-                    sources = [Source(path, span) for span in pairwise(edges)]
+        clips: list[ClipFeatures] = []
+        captions: list[Caption] = []
+        for event in self.extractor.extract_videos(map(Path, videos), scenes):
+            if isinstance(event, ClipFeatures):
+                clips.append(event)
+            if isinstance(event, Finished) or len(clips) == _SCENES_A_SEARCH:
+                captions += self.model.caption(clips, beam, style)
+                clips = []
+            if isinstance(event, Progress) and progress:
+                progress(event.done, event.duration)
+            elif isinstance(event, Finished):
+                named = (replace(caption, video=event.path) for caption in captions)
+                yield Description(join_repeats(named), event.split)
                 captions = []
-                for clip in self.extractor.extract(sources):
-                    if isinstance(clip, VideoError):
-                        raise clip
-                    (caption,) = self.model.caption([clip], beam, style)
-                    captions.append(replace(caption, video=path))
-                    if progress and split:
-                        progress(clip.end, duration)
-                yield Description(tuple(captions), split)
-            except VideoError as error:
-                yield error
+            elif isinstance(event, VideoError):
+                yield event
+                clips, captions = [], []
 
     def warm_up(self) -> None:
         """Load the backbones now, in place of when the first readable video needs them."""
@@ -111,6 +110,17 @@ class Captioner:
         self.close()
 
 
+def join_repeats(captions: Iterable[Caption]) -> tuple[Caption, ...]:
+    """Neighbours with the same words become one caption, explained by the longest of them."""
+    joined = []
+    for _, repeats in groupby(captions, key=lambda caption: caption.text):
+        run = list(repeats)
+        longest = max(run, key=lambda caption: caption.end - caption.start)
+        first, last = run[0], run[-1]
+        joined.append(replace(longest, start=first.start, end=last.end, warning=last.warning))
+    return tuple(joined)
+
+
 def load(
     model: str | Path | None = None,
     *,
@@ -118,4 +128,5 @@ def load(
     precision: Precision | None = None,
 ) -> Captioner:
     """Load the shipped model, or the one in a folder or a Hugging Face repository."""
+    start_decoder()
     return Captioner(load_model(model), choose_hardware(device, precision))

@@ -1,6 +1,7 @@
 """Frame picking, on real files whose every frame shows its own number."""
 
 import os
+import struct
 
 import av
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vidtell.errors import VideoError
+from vidtell.video import frames
 from vidtell.video.frames import View, sample
 
 BITS = 8
@@ -53,6 +55,12 @@ def test_frames_are_the_middles_of_equal_parts(write_video, tmp_path, name, code
     assert picked.views["v"].times == pytest.approx(np.array(shown) / 25, abs=0.002)
 
 
+@pytest.mark.parametrize("count", [15, 17])
+def test_a_few_frames_are_spread_like_many(write_video, tmp_path, count):
+    shown, _ = pick(write_video(tmp_path / "a.mp4", numbered(count)))
+    assert shown == [int((part + 0.5) * count / 8) for part in range(8)]
+
+
 @pytest.mark.parametrize("count", [1, 2, 7])
 def test_a_short_video_gives_each_frame_once(write_video, tmp_path, count):
     assert pick(write_video(tmp_path / "a.mp4", numbered(count)))[0] == list(range(count))
@@ -71,9 +79,9 @@ def test_a_variable_rate_is_picked_by_time(write_video, tmp_path_factory, gaps, 
 
 @pytest.mark.parametrize("jump", [0, 5000, 100_000])
 def test_joined_broadcast_pieces_play_one_after_the_other(write_video, tmp_path, jump):
-    frames = numbered(88)
-    one = write_video(tmp_path / "1.ts", frames[:44], options=GROUPS)
-    two = write_video(tmp_path / "2.ts", frames[44:], options=GROUPS, stamps=range(jump, jump + 44))
+    both = numbered(88)
+    one = write_video(tmp_path / "1.ts", both[:44], options=GROUPS)
+    two = write_video(tmp_path / "2.ts", both[44:], options=GROUPS, stamps=range(jump, jump + 44))
     (tmp_path / "a.ts").write_bytes(one.read_bytes() + two.read_bytes())
     shown, picked = pick(tmp_path / "a.ts")
     assert shown == list(range(5, 88, 11))
@@ -145,6 +153,109 @@ def test_a_bad_file_has_its_cause_named(write_video, tmp_path, name, content, ca
         (tmp_path / name).write_bytes(real[:content] if isinstance(content, int) else content)
     with pytest.raises(VideoError, match=f"{name}: .*{cause}"):
         pick(tmp_path / name)
+
+
+def claim(path, seconds):
+    """Put a false length in a Matroska header, or none."""
+    data = bytearray(path.read_bytes())
+    at = data.index(b"\x44\x89\x88")
+    void = b"\xec\x89" + bytes(9)
+    data[at : at + 11] = data[at : at + 3] + struct.pack(">d", seconds * 1000) if seconds else void
+    path.write_bytes(data)
+    return path
+
+
+def every(count):
+    return {"g": str(count), "sc_threshold": "0"}
+
+
+def assert_spread(shown, picked, count, rate=2):
+    """One frame from each eighth, under its own time."""
+    assert picked.end == pytest.approx(count / rate)
+    assert picked.views["v"].times == pytest.approx(np.array(shown) / rate)
+    assert [number * 8 // count for number in shown] == list(range(8))
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "options", "first"),
+    [
+        ("a.mp4", "libx264", every(12), 0),
+        ("late.mkv", "libx264", every(12), 5000),
+        ("open.mp4", "libx264", {"x264-params": "open-gop=1:keyint=12:scenecut=0"}, 0),
+        ("a.mov", "libx265", {"x265-params": "keyint=12:scenecut=0:log-level=none"}, 0),
+        ("a.webm", "libvpx-vp9", {"g": "12", "keyint_min": "12", "cpu-used": "8"}, 0),
+        ("a.avi", "mpeg4", {"g": "12", "sc_threshold": "1000000000"}, 0),
+    ],
+)
+def test_a_long_video_gives_keyframes_by_its_index(
+    write_video, tmp_path, monkeypatch, name, codec, options, first
+):
+    stamps = range(first, first + 240)
+    path = write_video(tmp_path / name, numbered(240), 2, codec, options=options, stamps=stamps)
+    monkeypatch.delattr(frames, "scan")
+    shown, picked = pick(path)
+    assert_spread(shown, picked, 240)
+    assert all(number % 12 == 0 for number in shown)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+@pytest.mark.parametrize("group", [1, 12, 45, 80, 999])
+def test_a_long_video_is_spread_however_far_apart_its_keyframes_are(
+    write_video, tmp_path, name, group
+):
+    path = write_video(tmp_path / name, numbered(240), 2, options=every(group))
+    shown, picked = pick(path)
+    assert picked.views["v"].times == pytest.approx(np.array(shown) / 2)
+    assert np.abs(np.array(shown) - range(15, 240, 30)).max() <= 18
+    assert len(shown) == 8 and shown[0] > 0
+    instants = [(time, time + 1e-3) for time in picked.views["v"].times]
+    assert pick(path, 1, instants)[0] == shown
+
+
+@pytest.mark.parametrize("claimed", [None, 5, 70, 5000])
+def test_a_long_video_s_header_is_not_believed(write_video, tmp_path, claimed):
+    path = write_video(tmp_path / "a.mkv", numbered(240), 2, options=every(12))
+    shown, picked = pick(claim(path, claimed))
+    assert_spread(shown, picked, 240)
+    assert bool(picked.warning) == (claimed == 5000)
+
+
+def test_a_short_video_that_claims_to_be_long_is_picked_exactly(write_video, tmp_path):
+    path = write_video(tmp_path / "a.mkv", numbered(88), options=GROUPS)
+    assert pick(claim(path, 5000))[0] == list(range(5, 88, 11))
+
+
+def test_a_long_video_s_jump_is_closed(write_video, tmp_path):
+    stamps = [*range(120), *range(1500, 1620)]
+    path = write_video(tmp_path / "a.mkv", numbered(240), 2, options=every(12), stamps=stamps)
+    assert_spread(*pick(path), 240)
+
+
+def test_a_long_video_that_is_cut_off_after_its_index(write_video, tmp_path):
+    source = write_video(tmp_path / "a.mov", numbered(240), 2, "mjpeg", "yuvj420p")
+    path = tmp_path / "cut.mov"
+    with av.open(source) as old, av.open(path, "w", options={"movflags": "faststart"}) as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for packet in list(old.demux())[:-1]:
+            packet.stream = stream
+            new.mux(packet)
+    with av.open(path) as container:
+        os.truncate(path, list(container.demux())[160].pos)
+    shown, picked = pick(path)
+    assert_spread(shown, picked, 160)
+    assert "80.0 of 120.0" in picked.warning
+
+
+def test_a_long_video_whose_keyframes_do_not_decode_alone(write_video, tmp_path):
+    options = {"x264-params": "intra-refresh=1:keyint=10:scenecut=0"}
+    assert_spread(*pick(write_video(tmp_path / "a.mkv", numbered(240), 2, options=options)), 240)
+
+
+def test_the_size_may_change_part_way(write_video, tmp_path):
+    one = write_video(tmp_path / "1.ts", numbered(88)[:44])
+    two = write_video(tmp_path / "2.ts", numbered(88)[44:].repeat(3, 1).repeat(2, 2))
+    (tmp_path / "a.ts").write_bytes(one.read_bytes() + two.read_bytes())
+    assert pick(tmp_path / "a.ts")[0] == list(range(5, 88, 11))
 
 
 def test_real_files_from_phones_browsers_and_broadcasts(shared):

@@ -85,3 +85,29 @@ def test_hdr_gives_back_the_ordinary_picture_that_was_put_in_it(tmp_path, curve)
 def test_still_images(tmp_path, name):
     av.VideoFrame.from_ndarray(PICTURE, "rgb24").to_image().save(tmp_path / name)
     assert abs(corners(tmp_path / name) - COLOURS).max() <= 4
+
+
+@pytest.mark.parametrize("codec", ["mpeg2video", "libx264"])
+def test_an_interlaced_frame_shows_one_moment_and_no_comb(write_video, tmp_path, codec):
+    moment = PICTURE.repeat(4, 0).repeat(4, 1)
+    woven = moment.copy()
+    woven[1::2] = moment[1::2, ::-1]
+    options = {"flags": "+ildct+ilme", "b": "5M"}
+    path = write_video(tmp_path / "a.ts", [woven] * 3, 25, codec, "yuv422p", options)
+    (picked,) = sample(path, {"v": View(1, 0.5, 64)})
+    inside = np.ix_(*[np.r_[4:28, 36:60]] * 2)
+    assert abs(picked.views["v"].pictures[0].astype(int) - PICTURE)[inside].max() <= 8
+
+
+def test_odd_sides(write_video, tmp_path):
+    path = write_video(tmp_path / "a.webm", [PICTURE[:63, :61]], codec="libvpx-vp9")
+    assert abs(corners(path) - COLOURS).max() <= 6
+
+
+def test_transparency_is_shown_over_black(tmp_path):
+    opacity = np.array([[255, 0], [255, 128]], np.uint8)[..., None]
+    rgba = np.dstack([COLOURS, opacity]).repeat(32, 0).repeat(32, 1)
+    with av.open(tmp_path / "a.mov", "w") as container:
+        stream = container.add_stream("png", rate=1, width=64, height=64, pix_fmt="rgba")
+        container.mux([*stream.encode(av.VideoFrame.from_ndarray(rgba, "rgba")), *stream.encode()])
+    assert abs(corners(tmp_path / "a.mov") - COLOURS * (opacity / 255)).max() <= 2

@@ -1,19 +1,30 @@
 """Videos to features, decoding the next clips while the backbones work on these."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby, islice
 from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from vidtell.errors import VideoError, VidtellError
 from vidtell.features.backbones import Backbone, load_backbones, view_of
 from vidtell.features.clip import ClipFeatures, Track
 from vidtell.features.spec import Extracted, FeatureSpec
 from vidtell.hardware import Hardware, keep_freed_memory
-from vidtell.video.frames import Sample, Span, sample
+from vidtell.video.frames import Sample, Span, sample_each
+from vidtell.video.isolation import Job, run_jobs, stop_decoders
+from vidtell.video.scenes import Progress, sample_video
+
+Other = TypeVar("Other")
+
+# The decoder and the backbones each use every core, and take turns better than they share.
+_SCENES_A_ROUND = 16
 
 
 @dataclass(frozen=True)
@@ -22,6 +33,14 @@ class Source:
 
     path: Path
     span: Span | None = None
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The end of a video's features."""
+
+    path: Path
+    split: bool
 
 
 class Extractor:
@@ -53,51 +72,93 @@ class Extractor:
             _ = self._backbones
 
     def close(self) -> None:
-        """Let the backbones go. They load again if they are needed."""
+        """Let the backbones and the idle decoders go. They come back if they are needed."""
+        stop_decoders()
         with self._lock:
             vars(self).pop("_backbones", None)
 
     def extract(self, sources: Iterable[Source]) -> Iterator[ClipFeatures | VideoError]:
         """Yield a result for each source, in order. Neighbouring spans of a file share one pass."""
         samples = self._samples(sources)
+        while batch := list(islice(samples, self.hardware.backbone_batch)):
+            yield from self._embed(batch)
 
-        def next_batch() -> list[Sample | VideoError]:
-            return list(islice(samples, self.hardware.backbone_batch))
-
-        with ThreadPoolExecutor(1) as decoder:
-            coming = decoder.submit(next_batch)
-            while batch := coming.result():
-                coming = decoder.submit(next_batch)
-                features = iter(self._embed([item for item in batch if isinstance(item, Sample)]))
-                for item in batch:
-                    yield next(features) if isinstance(item, Sample) else item
+    def extract_videos(
+        self, paths: Iterable[Path], scenes: bool | None
+    ) -> Iterator[ClipFeatures | Progress | Finished | VideoError]:
+        """Yield, for each video, the features of its whole or of each scene, then how it ended."""
+        held: list[Sample | Progress | Finished | VideoError] = []
+        samples, split = 0, False
+        for event in self._events(paths, scenes):
+            held.append(event)
+            samples += isinstance(event, Sample)
+            if isinstance(event, Progress) and not split:
+                split = True
+                self.warm_up()  # while the decoder searches for cuts
+            ended = isinstance(event, Finished | VideoError)
+            room = _SCENES_A_ROUND if split else self.hardware.backbone_batch
+            if samples == 0 or samples >= room or (split and ended):
+                yield from self._embed(held)
+                held, samples = [], 0
+            split &= not ended
+        yield from self._embed(held)
 
     def _samples(self, sources: Iterable[Source]) -> Iterator[Sample | VideoError]:
-        for path, group in groupby(sources, key=lambda source: source.path):
-            spans = [source.span for source in group]
-            while spans:
-                try:
-                    for picked in sample(path, self._views, tuple(spans)):
-                        spans.pop(0)
-                        yield picked
-                except VideoError as error:
-                    spans.pop(0)
-                    yield error
+        counts: deque[int] = deque()
 
-    def _embed(self, samples: list[Sample]) -> list[ClipFeatures]:
-        if not samples:
-            return []
-        with self._lock:
-            vectors = {
-                name: backbone([picked.views[name].pictures for picked in samples])
-                for name, backbone in self._backbones.items()
-            }
-        return [
-            ClipFeatures(
-                picked.start,
-                picked.end,
-                {name: Track(vectors[name][i], picked.views[name].times) for name in vectors},
-                picked.warning,
-            )
-            for i, picked in enumerate(samples)
-        ]
+        def jobs() -> Iterator[Job]:
+            for path, group in groupby(sources, key=lambda source: source.path):
+                spans = [source.span for source in group]
+                counts.append(len(spans))
+                yield Job(path, partial(sample_each, views=self._views, spans=spans))
+
+        for job, replies in run_jobs(jobs(), self.hardware.backbone_batch):
+            left = counts.popleft()
+            try:
+                for reply in replies:
+                    left -= 1
+                    yield reply if isinstance(reply, Sample) else VideoError(job.path, reply)
+            except VideoError as error:
+                yield from [error] * left
+
+    def _events(
+        self, paths: Iterable[Path], scenes: bool | None
+    ) -> Iterator[Sample | Progress | Finished | VideoError]:
+        task = partial(sample_video, views=self._views, scenes=scenes)
+        jobs = (Job(path, task) for path in paths)
+        for job, replies in run_jobs(jobs, self.hardware.backbone_batch):
+            split = False
+            try:
+                for reply in replies:
+                    split |= isinstance(reply, Progress)
+                    yield reply
+            except VideoError as error:
+                yield error
+            else:
+                yield Finished(job.path, split)
+
+    def _embed(self, items: Sequence[Sample | Other]) -> Iterator[ClipFeatures | Other]:
+        """The items, with features in place of the samples."""
+        samples = [item for item in items if isinstance(item, Sample)]
+        vectors = {
+            name: self._vectors(name, [picked.views[name].pictures for picked in samples])
+            for name in self._views
+        }
+        for item in items:
+            if not isinstance(item, Sample):
+                yield item
+                continue
+            tracks = {name: Track(vectors[name].pop(0), item.views[name].times) for name in vectors}
+            yield ClipFeatures(item.start, item.end, tracks, item.warning)
+
+    def _vectors(self, name: str, clips: list[NDArray[np.uint8]]) -> list[NDArray[np.floating]]:
+        """Short clips share a call, which gets no more steps, and so no more memory, than usual."""
+        room = self._views[name].count * self.hardware.backbone_batch
+        vectors: dict[int, NDArray[np.floating]] = {}
+        for steps in {len(clip) for clip in clips}:
+            alike = (index for index, clip in enumerate(clips) if len(clip) == steps)
+            while call := list(islice(alike, room // steps)):
+                with self._lock:
+                    found = self._backbones[name]([clips[index] for index in call])
+                vectors.update(zip(call, found, strict=True))
+        return [vectors[index] for index in range(len(clips))]

@@ -1,1 +1,1 @@
-"""A file to timed, upright RGB frames."""
+"""A file to timed, upright RGB frames, and to scenes. Nothing here imports torch."""

@@ -1,25 +1,28 @@
 """Picking frames by time. Only the picked ones are kept, and only what they need is decoded."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
 import av
 import numpy as np
-from av.video.codeccontext import VideoCodecContext
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from vidtell.errors import VideoError
 from vidtell.video.container import open_video
+from vidtell.video.decoding import SMALL_FRAME, Decoder, decode, timelines
+from vidtell.video.index import read_index
 from vidtell.video.picture import Framing, Picture, render
-from vidtell.video.timeline import Timeline, packets, scan
+from vidtell.video.timeline import Timeline, scan
+
+_FADE_IN = 1.0  # seconds; a video's first keyframe is cheap to pick, but often black
 
 Span = tuple[float, float]
 """Start and end, in seconds of playing time."""
+Spans = Sequence[Span | None]
 
 
 @dataclass(frozen=True)
@@ -59,132 +62,171 @@ class Sample:
     warning: str | None
 
 
-def sample(
-    path: Path, views: Mapping[str, View], spans: Sequence[Span | None] = (None,)
-) -> Iterator[Sample]:
-    """Yield a sample of each span, in one pass over the file. `None` is the whole video."""
-    timeline = scan(path)
-    done = 0
-    for picked in _sample(path, timeline, views, spans):
-        done += 1
-        yield picked
-    if done < len(spans):  # a packet held no picture, so pick again among those that do
-        for picked in _sample(path, _decodable(path, timeline), views, spans[done:]):
-            done += 1
-            yield picked
-    if done < len(spans):
-        raise VideoError(path, "the file is damaged: its frames do not decode")
+@dataclass(frozen=True)
+class Order:
+    """What to pick from one span."""
+
+    span: Span
+    views: Mapping[str, View]
+    loose: bool
+    """Each pick may move within its part of the span, to where it is cheapest to decode."""
 
 
-def _sample(
-    path: Path, timeline: Timeline, views: Mapping[str, View], spans: Sequence[Span | None]
-) -> Iterator[Sample]:
-    """Yield samples in order, stopping at the first with a frame that does not decode.
+def sample(path: Path, views: Mapping[str, View], spans: Spans = (None,)) -> Iterator[Sample]:
+    """Yield a sample of each span, in one pass over the file. `None` is the whole video.
 
     A span that starts after the end is an error, raised only when its turn comes.
     """
-    asked = [span or (0.0, timeline.duration) for span in spans]
-    inside = takewhile(lambda span: span[0] < timeline.duration, asked)
-    bounds = [(start, min(end, timeline.duration)) for start, end in inside]
-    picks = [{name: _pick(timeline, view, span) for name, view in views.items()} for span in bounds]
-    framings = {name: view.framing for name, view in views.items()}
-    needs = [
-        {(int(i), framings[name]) for name, (_, frames) in pick.items() for i in frames.flat}
-        for pick in picks
+    if list(spans) == [None] and (picked := _sample_by_index(path, views)):
+        yield picked
+        return
+    done = 0
+    for timeline in timelines(path, scan(path)):
+        whole = 0.0, timeline.duration
+        orders = [
+            Order((start, end), views, is_long(min(end, whole[1]) - start, timeline.pixels))
+            for start, end in (span or whole for span in spans[done:])
+        ]
+        for picked in fulfil(path, timeline, orders):
+            done += 1
+            yield picked
+        if done == len(spans):
+            return
+        start, _ = spans[done] or whole
+        if start >= timeline.duration:
+            raise VideoError(
+                path, f"a segment starts at {start:g} s, after its end at {timeline.duration:g} s"
+            )
+
+
+def sample_each(
+    path: Path, send: Callable[[Sample | str], object], views: Mapping[str, View], spans: Spans
+) -> None:
+    """Send each span's sample, or the cause of its failure."""
+    left = list(spans)
+    while left:
+        try:
+            for picked in sample(path, views, tuple(left)):
+                left.pop(0)
+                send(picked)
+        except VideoError as error:
+            left.pop(0)
+            send(error.cause)
+
+
+def is_long(seconds: float, pixels: int) -> bool:
+    """Whether picks in this much video are loose: the exact frames would be slow to reach."""
+    return seconds > (30 if pixels > SMALL_FRAME else 60)
+
+
+def fulfil(path: Path, timeline: Timeline, orders: Sequence[Order]) -> Iterator[Sample]:
+    """Yield samples, as far as the first that starts after the end or has a frame that fails."""
+    orders = list(takewhile(lambda order: order.span[0] < timeline.duration, orders))
+    spans = [(order.span[0], min(order.span[1], timeline.duration)) for order in orders]
+    keyframes = timeline.times[timeline.keyframes]
+    picks = [
+        {
+            name: (view.framing, *_pick(timeline, moments, view.run, span))
+            for name, view, moments in _moments(order, span, keyframes)
+        }
+        for order, span in zip(orders, spans, strict=True)
     ]
+    needs = [{(int(i), framing) for framing, _, at in p.values() for i in at.flat} for p in picks]
     uses = Counter(key for need in needs for key in need)
     warning = timeline.promised and (
         f"the file is short: {timeline.duration:.1f} of {timeline.promised:.1f} seconds are there"
     )
     held: dict[tuple[int, Framing], Picture] = {}
-    scalers = {framing: VideoReformatter() for framing in framings.values()}
-    decoded = _decode(path, timeline, sorted({i for i, _ in uses}))
-    for (start, end), pick, need in zip(bounds, picks, needs, strict=True):
+    scalers = {framing: VideoReformatter() for _, framing in uses}
+    decoded = decode(path, timeline, {place for place, _ in uses})
+    for (start, end), pick, need in zip(spans, picks, needs, strict=True):
         while not need <= held.keys():
-            index, frame, pixel_aspect = next(decoded, (0, None, 1.0))
+            place, frame, pixel_aspect = next(decoded, (0, None, 1.0))
             if frame is None:
                 return
             for framing, scaler in scalers.items():
-                if uses[index, framing]:
-                    held[index, framing] = render(frame, framing, scaler, pixel_aspect)
+                if uses[place, framing]:
+                    held[place, framing] = render(frame, framing, scaler, pixel_aspect)
         frames = {}
-        for name, (times, at) in pick.items():
-            pictures = np.stack([held[int(i), framings[name]] for i in at.flat])
+        for name, (framing, times, at) in pick.items():
+            pictures = np.stack([held[int(i), framing] for i in at.flat])
             frames[name] = Frames(pictures.reshape(*at.shape, *pictures.shape[1:]), times)
         uses.subtract(need)
         for key in need:
             if not uses[key]:
                 del held[key]
         yield Sample(start, end, frames, warning or None)
-    if late := asked[len(bounds) :]:
-        raise VideoError(
-            path, f"a segment starts at {late[0][0]:g} s, after its end at {timeline.duration:g} s"
-        )
+
+
+def _sample_by_index(path: Path, views: Mapping[str, View]) -> Sample | None:
+    """A long video's loose picks, in a time that hardly depends on its length, if all goes well."""
+    if any(view.run > 1 for view in views.values()):
+        return None
+    with open_video(path) as (container, stream):
+        pixels = stream.width * stream.height
+        claimed = (container.duration or 0) / av.time_base
+        index = read_index(container, stream) if is_long(claimed, pixels) else None
+        if index is None or not is_long(index.duration, pixels):
+            return None
+        # Picks that share a keyframe are reached sooner in one pass than each by its own seek.
+        part = index.duration / max(view.count for view in views.values())
+        if np.diff([*index.keyframes, index.duration]).max() > 3 * part:
+            return None
+        order = Order((0.0, index.duration), views, loose=True)
+        wanted = {name: at for name, _, at in _moments(order, order.span, index.keyframes)}
+        decoder = Decoder(stream)
+        scalers = {view.framing: VideoReformatter() for view in views.values()}
+        pictures: dict[str, dict[float, Picture]] = {name: {} for name in views}
+        for moment in sorted({float(moment) for moments in wanted.values() for moment in moments}):
+            found = index.frame_at(moment, decoder)
+            if found is None:
+                return None
+            time, frame = found
+            framings = {name: views[name].framing for name in views if moment in wanted[name]}
+            rendered = {
+                framing: render(frame, framing, scalers[framing], decoder.pixel_aspect)
+                for framing in set(framings.values())
+            }
+            for name, framing in framings.items():
+                pictures[name][time] = rendered[framing]
+    frames = {
+        name: Frames(np.stack(list(by_time.values())), np.array(list(by_time)))
+        for name, by_time in pictures.items()
+    }
+    return Sample(*order.span, frames, None)
+
+
+def _moments(
+    order: Order, span: Span, keyframes: NDArray[np.float64]
+) -> Iterator[tuple[str, View, NDArray[np.float64]]]:
+    """When each view looks.
+
+    A loose pick goes to the nearest keyframe within reach or, with none, as early as it may.
+    """
+    start, end = span
+    # All views have one reach, so that moments which they share stay shared.
+    reach = (end - start) / max(view.count for view in order.views.values()) / 2
+    for name, view in order.views.items():
+        moments = start + (np.arange(view.count) + view.phase) / view.count * (end - start)
+        if order.loose and view.run == 1:
+            earliest = np.maximum(moments - reach, np.clip(moments, start, max(start, _FADE_IN)))
+            latest = np.minimum(moments + reach, end)
+            firsts, stops = np.searchsorted(keyframes + 1e-6, [earliest, latest])
+            for i, (first, stop) in enumerate(zip(firsts, stops, strict=True)):
+                near = keyframes[first:stop]
+                moments[i] = near[abs(near - moments[i]).argmin()] if len(near) else earliest[i]
+        yield name, view, moments
 
 
 def _pick(
-    timeline: Timeline, view: View, span: Span
+    timeline: Timeline, moments: NDArray[np.float64], run: int, span: Span
 ) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
     """The time of each pick, and its frame or its run of frames."""
-    start, end = span
-    times = start + (np.arange(view.count) + view.phase) / view.count * (end - start)
-    picks = np.unique(timeline.at(times))
-    if view.run == 1:
+    picks = np.unique(timeline.at(moments))
+    if run == 1:
         return timeline.times[picks], picks
+    start, end = span
     first, last = timeline.at(np.array([start, max(start, end - 1e-5)]))
-    starts = np.maximum(np.minimum(picks - view.run // 2, last + 1 - view.run), first)
+    starts = np.maximum(np.minimum(picks - run // 2, last + 1 - run), first)
     # A span that is shorter than a run holds its last frame.
-    return timeline.times[picks], np.minimum(starts[:, None] + np.arange(view.run), last)
-
-
-def _decodable(path: Path, timeline: Timeline) -> Timeline:
-    """Decode the whole file from its start, and keep the frames that come out."""
-    whole = replace(timeline, entries=np.zeros_like(timeline.entries))
-    good = sorted({index for index, *_ in _decode(path, whole, range(len(whole.times)))})
-    if not good:
-        raise VideoError(path, "the file is damaged: no frame decodes")
-    times = np.append(whole.times, whole.duration) - whole.times[good[0]]
-    duration = float(times[good[-1] + 1])
-    lost = duration < 0.95 * whole.duration
-    promised = whole.promised or (whole.duration if lost else None)
-    return Timeline(times[good], whole.packets[good], whole.entries[good], duration, promised)
-
-
-def _decode(
-    path: Path, timeline: Timeline, frames: Sequence[int]
-) -> Iterator[tuple[int, av.VideoFrame, float]]:
-    """Yield those `frames` that decode, each with its place and pixel aspect."""
-    wanted = {int(timeline.packets[index]): index for index in frames}
-    runs = np.zeros(max(wanted) + 2, dtype=np.int64)
-    np.add.at(runs, timeline.entries[frames], 1)
-    np.add.at(runs, timeline.packets[frames] + 1, -1)
-    needed = np.cumsum(runs) > 0  # the packets from an entry point up to a wanted frame
-    with open_video(path) as (container, stream):
-        codec = stream.codec_context
-        pixel_aspect = float(stream.sample_aspect_ratio or 1)
-        codec.copy_opaque = True
-        codec.thread_type = "AUTO" if stream.width * stream.height > 640 * 480 else "NONE"
-        own = (packet for packet in packets(container) if packet.stream_index == stream.index)
-        for number, packet in zip(range(len(needed) - 1), own, strict=False):
-            if not needed[number]:
-                continue
-            # Only these two decoders are known to take the setting afresh for each packet.
-            if codec.name in ("h264", "hevc"):
-                codec.skip_frame = "DEFAULT" if number in wanted else "NONREF"
-            if number in wanted:
-                packet.opaque = [wanted[number]]
-            ready = _feed(codec, packet)
-            if not needed[number + 1]:
-                ready += _feed(codec, None)
-                codec.flush_buffers()
-            for frame in ready:
-                if isinstance(frame.opaque, list):
-                    yield frame.opaque[0], frame, pixel_aspect
-
-
-def _feed(
-    codec: VideoCodecContext, packet: "av.Packet[av.stream.Stream] | None"
-) -> list[av.VideoFrame]:
-    with suppress(av.FFmpegError):  # a damaged packet spoils its own frame, not the file
-        return codec.decode(packet)
-    return []
+    return timeline.times[picks], np.minimum(starts[:, None] + np.arange(run), last)

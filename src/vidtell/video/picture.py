@@ -1,10 +1,12 @@
 """A decoded frame to the picture that a player shows: upright, in natural 8-bit colour."""
 
 from dataclasses import dataclass
-from typing import Any
+from fractions import Fraction
+from typing import Any, cast
 
 import numpy as np
 from av import VideoFrame
+from av.filter import Graph
 from av.video.reformatter import ColorRange, Colorspace, ColorTrc, VideoReformatter
 from numpy.typing import NDArray
 
@@ -53,7 +55,7 @@ def render(
     # Players take untagged high definition for BT.709, where FFmpeg would take BT.601.
     untagged_hd = frame.colorspace == _UNSPECIFIED and max(frame.width, frame.height) >= 1280
     pixels: NDArray[Any] = scaler.reformat(
-        frame,
+        _top_field(frame) if frame.interlaced_frame else frame,
         height if turned else width,
         width if turned else height,
         "rgb48le" if hdr else "rgba" if alpha else "rgb24",
@@ -70,6 +72,17 @@ def render(
     elif alpha:
         pixels = (pixels[..., :3] * (pixels[..., 3:] / 255)).round()
     return np.array(pixels, dtype=np.uint8, order="C")  # a copy, which lets the canvas go
+
+
+def _top_field(frame: VideoFrame) -> VideoFrame:
+    """One moment of an interlaced frame's two. The scaler would keep both, as a comb."""
+    graph = Graph()
+    source = graph.add_buffer(
+        width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1)
+    )
+    graph.link_nodes(source, graph.add("field", "top"), graph.add("buffersink")).configure()
+    graph.push(frame)
+    return cast(VideoFrame, graph.pull())
 
 
 def _orientation(frame: VideoFrame) -> tuple[bool, int, int]:

@@ -1,0 +1,136 @@
+"""Cuts and scenes, in real files whose shots are known."""
+
+from itertools import pairwise
+
+import av
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from vidtell.video.decoding import Decoder
+from vidtell.video.frames import Sample, View
+from vidtell.video.scenes import Progress, divide, sample_video
+from vidtell.video.shots import find_cuts
+from vidtell.video.timeline import Timeline, scan
+
+VIEWS = {"appearance": View(4, 0.25, 32), "motion": View(8, 0.5, 32)}
+LENGTHS = [47, 133, 29, 260, 71, 36]
+STARTS = np.cumsum(LENGTHS)[:-1]
+FIXED = {"g": "20", "sc_threshold": "0"}
+
+
+def cuts_of(path, skim=False):
+    return sorted(find_cuts(path, scan(path), skim, lambda share: None))
+
+
+def split(path, scenes=True):
+    sent = []
+    sample_video(path, sent.append, VIEWS, scenes)
+    return ([item for item in sent if isinstance(item, kind)] for kind in (Sample, Progress))
+
+
+@pytest.mark.parametrize("skim", [False, True])
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [
+        ("marked.mp4", "libx264", {"g": "100"}),
+        ("fixed.ts", "libx264", FIXED),
+        ("on-a-keyframe.mp4", "libx264", {"g": "47", "sc_threshold": "0"}),
+        ("one-keyframe.mkv", "libx264", {"g": "9999", "sc_threshold": "0"}),
+        ("refresh.mkv", "libx264", {"x264-params": "intra-refresh=1:keyint=20:scenecut=0"}),
+        ("a.mpg", "mpeg2video", {"g": "12", "bf": "2"}),
+        ("all-keyframes.avi", "ffv1", {"g": "1"}),
+    ],
+)
+def test_cuts_are_found_wherever_the_keyframes_are(
+    film, write_video, tmp_path, skim, name, codec, options
+):
+    path = write_video(tmp_path / name, film(LENGTHS), 25, codec, options=options)
+    assert cuts_of(path, skim) == pytest.approx(STARTS, abs=8)
+
+
+@pytest.mark.parametrize("options", [{"g": "100"}, FIXED])
+def test_skimming_leaves_most_of_a_video_undecoded(
+    film, write_video, tmp_path, monkeypatch, options
+):
+    path = write_video(tmp_path / "a.mp4", film(LENGTHS), 25, options=options)
+    fed = []
+    feed = Decoder.feed
+    monkeypatch.setattr(Decoder, "feed", lambda *call: fed.append(1) or feed(*call))
+    assert len(cuts_of(path, skim=True)) == len(STARTS)
+    assert len(fed) < 0.4 * sum(LENGTHS)
+
+
+def test_a_flash_is_not_a_cut(film, write_video, tmp_path):
+    frames = film([100])
+    frames[50] = 255
+    assert cuts_of(write_video(tmp_path / "a.mp4", frames, 25)) == []
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.lists(st.sampled_from([0.04, 0.5, 3, 200]), min_size=1, max_size=200), st.data())
+def test_scenes_tile_the_video_and_each_starts_with_a_frame(gaps, data):
+    *times, duration = np.cumsum([0, *gaps])
+    places = np.arange(len(times))
+    timeline = Timeline(np.array(times), places, places, places, 1, duration, None)
+    cuts = data.draw(st.dictionaries(st.sampled_from(places), st.floats(0.2, 1)))
+    spans = divide(timeline, cuts)
+    assert (spans[0][0], spans[-1][1]) == (0, duration)
+    assert all(end == start for (_, end), (start, _) in pairwise(spans))
+    assert {start for start, _ in spans} <= set(times)
+    assert len(spans) == 1 or min(end - start for start, end in spans) > 1.99
+    assert max(end - start for start, end in spans) <= 32 + max(gaps)
+
+
+def test_of_close_cuts_the_clearest_stands_and_a_long_shot_is_divided_evenly():
+    places = np.arange(1000)
+    timeline = Timeline(places / 10, places, places, places, 1, 100, None)
+    cuts = {5: 0.9, 90: 0.3, 100: 0.8, 112: 0.4, 995: 0.9}
+    assert divide(timeline, cuts) == [(0, 10), (10, 40), (40, 70), (70, 100)]
+
+
+@pytest.mark.parametrize(("rate", "steps"), [(10, [8] * 6), (4, [2, 4, 4, 2, 4, 4, 4, 4, 2])])
+def test_each_scene_s_frames_are_its_own_and_a_long_video_has_fewer(
+    film, write_video, tmp_path, rate, steps
+):
+    frames = film(LENGTHS, height=32, width=32)
+    samples, progress = split(write_video(tmp_path / "a.mp4", frames, rate))
+    assert all(min(abs(each.start - start) for each in samples) < 0.2 for start in STARTS / rate)
+    assert [len(picked.views["motion"].times) for picked in samples] == steps
+    for picked in samples:
+        for view in picked.views.values():
+            assert picked.start <= view.times.min() and view.times.max() < picked.end
+            originals = frames[np.round(view.times * rate).astype(int)]
+            assert np.abs(view.pictures.astype(int) - originals).mean() < 6
+        assert set(picked.views["appearance"].times) <= set(picked.views["motion"].times)
+    done = [report.done for report in progress]
+    assert done == sorted(done)
+    assert (done[0], done[-1]) == (0, progress[0].duration) == (0, len(frames) / rate)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "scenes", "count"), [(120, None, 1), (121, None, 5), (121, False, 1), (31, True, 2)]
+)
+def test_a_video_over_two_minutes_is_split_unless_told(
+    film, write_video, tmp_path, seconds, scenes, count
+):
+    samples, progress = split(write_video(tmp_path / "a.mp4", film([seconds]), 1), scenes)
+    assert (len(samples), bool(progress)) == (count, count > 1)
+
+
+def test_a_single_frame_is_a_scene(film, write_video, tmp_path):
+    (picked,), _ = split(write_video(tmp_path / "a.mp4", film([1])))
+    assert (picked.start, picked.end) == (0, 0.1)
+
+
+def test_scenes_stop_where_frames_stop_decoding(film, write_video, tmp_path):
+    path = write_video(tmp_path / "a.mov", film([40, 40, 400]), codec="png", pix_fmt="rgb24")
+    data = bytearray(path.read_bytes())
+    with av.open(path) as container:
+        for packet in list(container.demux())[100:-1]:
+            data[packet.pos : packet.pos + packet.size] = bytes(packet.size)
+    path.write_bytes(data)
+    samples, _ = split(path)
+    assert [picked.end for picked in samples] == pytest.approx([4, 8, 10], abs=0.15)
+    assert "10.0 of 48.0" in samples[-1].warning
