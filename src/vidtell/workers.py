@@ -5,6 +5,7 @@ Every worker must make the same calls in the same order. Messages are JSON, so n
 
 import json
 import os
+import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -122,9 +123,9 @@ def join(device: str | None = None) -> Iterator[Workers]:
         torch.cuda.set_device(device)
         backend = "cpu:gloo,cuda:nccl"
     store, rank, count = next(dist.rendezvous("env://"))
+    store = dist.PrefixStore(_attempt(store, rank, count), store)
     dist.init_process_group(backend, store=store, rank=rank, world_size=count, timeout=_PATIENCE)
     workers = Workers(rank, count, device, store)
-    failures = workers.broadcast(uuid.uuid4().hex)  # torchrun's store can outlive a restart
     token = _joined.set(workers)
     try:
         with _naming_a_lost_worker():
@@ -132,12 +133,29 @@ def join(device: str | None = None) -> Iterator[Workers]:
             dist.all_reduce(torch.zeros(1))
     except VidtellError:
         with suppress(dist.DistError):
-            if store.add(failures, 1) > 1:
+            if store.add("failures", 1) > 1:
                 raise SystemExit(2) from None
         raise
     finally:
         _joined.reset(token)
     dist.destroy_process_group()
+
+
+def _attempt(store: "Store", rank: int, count: int) -> str:
+    """A name that these workers agree on, and that no earlier ones had.
+
+    torchrun's store outlives a restart, and gloo would dial the dead workers' addresses in it.
+    """
+    own = uuid.uuid4().hex
+    if rank == 0:
+        store.set("attempt", own)
+        for other in range(1, count):
+            store.set(store.get(f"{own}/{other}").decode(), own)
+        return own
+    while not store.check([own]):
+        store.set(f"{store.get('attempt').decode()}/{rank}", own)
+        time.sleep(0.05)
+    return store.get(own).decode()
 
 
 @contextmanager

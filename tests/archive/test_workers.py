@@ -54,6 +54,16 @@ with join("cpu") as workers:
     print(workers.rank, workers.count, workers.broadcast({"done": len(done)}))
     raise VidtellError("the same fault")
 """
+# After the restart one worker is late, so that the other finds only its forerunner's address.
+RESTARTED = """
+import os, time
+from vidtell.workers import join
+
+again = os.environ["TORCHELASTIC_RESTART_COUNT"] == "1"
+time.sleep(again and os.environ["RANK"] == "1")
+with join("cpu") as workers:
+    assert workers.broadcast(again)
+"""
 
 
 @pytest.fixture
@@ -81,7 +91,7 @@ def machines(port):
             for rank in "01"
         ]
         try:
-            return [(*worker.communicate(timeout=600), worker.returncode) for worker in workers]
+            return [(*worker.communicate(timeout=300), worker.returncode) for worker in workers]
         finally:
             for worker in workers:
                 worker.kill()
@@ -93,8 +103,8 @@ def machines(port):
 def torchrun(port):
     def start(*arguments):
         place = ["--master-addr", "127.0.0.1", "--master-port", port, "--nproc-per-node", "2"]
-        command = [sys.executable, "-m", "torch.distributed.run", *place, "-m", "vidtell"]
-        return subprocess.run([*command, *arguments], capture_output=True, text=True, timeout=600)
+        command = [sys.executable, "-m", "torch.distributed.run", *place]
+        return subprocess.run([*command, *arguments], capture_output=True, text=True, timeout=300)
 
     return start
 
@@ -105,6 +115,11 @@ def test_a_slow_job_holds_up_no_result_and_a_shared_error_is_told_once(machines)
     assert (one + other).count("VidtellError: the same fault") == 1
 
 
+def test_workers_find_each_other_again_when_torchrun_restarts_them(torchrun):
+    restarted = torchrun("--max-restarts", "1", "--no-python", sys.executable, "-c", RESTARTED)
+    assert restarted.returncode == 0
+
+
 def test_captioning_goes_on_after_a_worker_is_killed(run, here, machines, torchrun):
     command = ["caption", "videos", "--model", "model", "--scenes", "--device", "cpu", "-o"]
     (_, said, status), (_, _, killed) = machines("-c", DYING, *command, "out.csv")
@@ -113,7 +128,7 @@ def test_captioning_goes_on_after_a_worker_is_killed(run, here, machines, torchr
     assert "videos/a.mp4" in Path("out.csv").read_text()
     assert Path("in hand").read_text() not in Path("out.csv").read_text()
 
-    again = torchrun(*command, "out.csv")
+    again = torchrun("-m", "vidtell", *command, "out.csv")
     assert (again.returncode, again.stderr.count("already there")) == (0, 1)
     run(*command, "alone.csv")
     assert Path("out.csv").read_bytes() == Path("alone.csv").read_bytes()
@@ -122,7 +137,7 @@ def test_captioning_goes_on_after_a_worker_is_killed(run, here, machines, torchr
 def test_two_workers_fill_a_store_as_one_does_and_speak_once(run, here, torchrun):
     Path("videos/empty.mp4").touch()
     command = ["extract", "videos", "--appearance", "./backbone", "--motion", "none", "-o"]
-    shared = torchrun(*command, "shared")
+    shared = torchrun("-m", "vidtell", *command, "shared")
     assert shared.returncode == 1
     assert shared.stderr.count("empty.mp4: the file is empty") == 1
     assert shared.stderr.count("3 extracted, 0 already there, 1 failed") == 1
