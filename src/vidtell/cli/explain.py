@@ -18,6 +18,7 @@ from vidtell.cli.console import note
 from vidtell.cli.progress import progress_bar
 from vidtell.errors import VideoError, VidtellError
 from vidtell.files import atomic_path
+from vidtell.output.rows import check_output
 from vidtell.output.terminal import printable
 from vidtell.results import Description
 
@@ -34,7 +35,10 @@ def explain(
     ],
     model: ModelOption = None,
     scenes: Annotated[
-        bool | None, typer.Option(help="Go by scene. The default for videos over two minutes.")
+        bool | None,
+        typer.Option(
+            help="Go by scene. It is the default for videos over two minutes.", show_default=False
+        ),
     ] = None,
     at: Annotated[
         float | None,
@@ -52,7 +56,7 @@ def explain(
         raise VidtellError(f"{output}: name a file that ends in .html or .png")
     if output.exists() and video.exists() and output.samefile(video):
         raise VidtellError(f"{output}: is the video itself; name another file")
-    _keep(output, overwrite)
+    check_output(output, overwrite)
 
     from vidtell.captioner import load
 
@@ -86,14 +90,9 @@ def explain(
             from vidtell.explain.markup import document
 
             temporary.write_text(document(description, video.name), encoding="utf-8")
-        _keep(output, overwrite)  # a long video leaves time for a file to appear
+        check_output(output, overwrite)  # a long video leaves time for a file to appear
     for caption in description.captions:
         print(printable(caption.text))
-
-
-def _keep(output: Path, overwrite: bool) -> None:
-    if output.is_file() and output.stat().st_size and not overwrite:
-        raise VidtellError(f"{output}: already exists; name another file, or add --overwrite")
 
 
 def _scene_at(description: Description, seconds: float) -> Description:

@@ -113,6 +113,7 @@ def explain(captions: Sequence[Caption], side: int) -> Iterator[Explanation]:
     for caption, moments in zip(captions, strips, strict=True):
         found = list(islice(pictures, len(moments)))
         yield Explanation(caption, moments, found if len(found) == len(moments) else ())
+    next(pictures, None)  # a decoder that is read to its end is kept for the next video
 
 
 def _moments(caption: Caption) -> tuple[float, ...]:

@@ -15,10 +15,10 @@ from vidtell.output.terminal import printable
 from vidtell.results import Description
 
 # Lengths are in inches, from the top left corner.
-_WIDTH, _MARGIN, _LABELS = 7.5, 0.1, 1.2
-_ROW, _CHART, _COLUMN = 0.19, 0.36, 0.56
+_WIDTH, _MARGIN, _LABELS = 7.5, 0.1, 0.9
+_ROW, _CHART, _COLUMN = 0.19, 0.36, 0.46
 _DPI = 240
-_WORD_POINTS = 12.5
+_WORD_POINTS = 11
 _INK, _GREY, _FAINT = "#1A1A1A", "#595959", "#EBEBEB"
 
 
@@ -73,7 +73,7 @@ class _Pen:
         self.axes.add_patch(Rectangle((x, self.y + y), width, height, facecolor=colour))
 
     def width(self, word: str) -> float:
-        font = font_manager.FontProperties(self.families, size=_WORD_POINTS, weight="bold")
+        font = font_manager.FontProperties(family=self.families, size=_WORD_POINTS, weight="bold")
         return (
             float(text_to_path.get_text_width_height_descent(printable(word), font, False)[0]) / 72
         )
@@ -81,13 +81,13 @@ class _Pen:
 
 def _families(letters: str) -> list[str]:
     """Matplotlib's own font, then installed ones for the letters that it lacks."""
-    families, missing = [], set(printable(letters))
+    families: list[str] = []
+    missing = set(printable(letters)) | {OTHER_LOOK[1]}
     fonts = [font for font in font_manager.fontManager.ttflist if "Last Resort" not in font.name]
     for font in sorted(fonts, key=lambda font: font.name != "DejaVu Sans"):
         face = ft2font.FT2Font(font.fname)
-        if found := {letter for letter in missing | {"●"} if face.get_char_index(ord(letter))}:
-            if found & missing or not families:
-                families.append(font.name)
+        if found := {letter for letter in missing if face.get_char_index(ord(letter))}:
+            families.append(font.name)
             missing -= found
         if not missing:
             break
@@ -112,8 +112,8 @@ def _strip(pen: _Pen, it: Explanation) -> None:
 
 def _lines(pen: _Pen, words: Sequence[Reason]) -> list[list[tuple[Reason, float]]]:
     """The words with their columns' widths, in lines of about equal length that fit the sheet."""
-    widths = [max(pen.width(word.text) + 0.1, _COLUMN) for word in words]
     room = _WIDTH - _LABELS
+    widths = [min(max(pen.width(word.text) + 0.1, _COLUMN), room) for word in words]
     fair = sum(widths) / max(ceil(sum(widths) / room), 1)
     lines: list[list[tuple[Reason, float]]] = []
     used = room
@@ -123,8 +123,11 @@ def _lines(pen: _Pen, words: Sequence[Reason]) -> list[list[tuple[Reason, float]
             used = 0
         lines[-1].append((word, width))
         used += width
-    longest = max((sum(width for _, width in line) for line in lines), default=room)
-    return [[(word, width * min(room / longest, 1.6)) for word, width in line] for line in lines]
+    # The spare room goes to the narrowest columns, which makes them as even as they can be.
+    least = 2 * _COLUMN
+    while least > _COLUMN and any(sum(max(w, least) for _, w in line) > room for line in lines):
+        least -= 0.01
+    return [[(word, max(width, least)) for word, width in line] for line in lines]
 
 
 def _words(pen: _Pen, it: Explanation, line: Sequence[tuple[Reason, float]]) -> None:
@@ -135,9 +138,10 @@ def _words(pen: _Pen, it: Explanation, line: Sequence[tuple[Reason, float]]) -> 
         starts.append(left + (room - width) / 2)
         left += room
 
-    for word, x in zip(words, starts, strict=True):
+    for (word, room), x in zip(line, starts, strict=True):
         colour, shape = LOOKS.get(word.pathway, OTHER_LOOK) if word.pathway else (_INK, "")
-        pen.text(x + width / 2, 0.2, word.text, _WORD_POINTS, colour, "center", "bold")
+        points = _WORD_POINTS * min(room / (pen.width(word.text) + 0.05), 1)
+        pen.text(x + width / 2, 0.2, word.text, points, colour, "center", "bold")
         pen.text(x + width / 2, 0.4, shape, 8, colour, "center")
     pen.y += 0.5 if words[0].pathways else 0.38
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from fastapi import HTTPException
 from pydantic import BaseModel, Field
 
 from vidtell.errors import VideoError, VidtellError
@@ -83,7 +82,6 @@ def page_events(upload: Upload, description: Description) -> Iterator[dict[str, 
     }
 
 
-def refusal(upload: Upload, error: VidtellError) -> HTTPException:
-    """The error under the client's name for the file, in place of the server's path."""
-    cause = error.cause if isinstance(error, VideoError) else error
-    return HTTPException(422, f"{upload.name}: {cause}")
+def cause(error: VidtellError) -> str:
+    """The error without the path of the server's copy."""
+    return error.cause if isinstance(error, VideoError) else str(error)

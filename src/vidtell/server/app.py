@@ -55,7 +55,7 @@ def create_app(captioner: "Captioner", limits: Limits, names: Iterable[str] = ()
                 upload.path, upload.options.by_scene, upload.options.beam, upload.options.style
             )
             try:
-                await asyncio.to_thread(batcher.submit, job)
+                batcher.submit(job)
                 yield upload, job
             finally:
                 job.result.cancel()
@@ -89,7 +89,7 @@ def create_app(captioner: "Captioner", limits: Limits, names: Iterable[str] = ()
         try:
             description = job.result.result()
         except VidtellError as error:
-            raise answers.refusal(upload, error) from error
+            raise HTTPException(422, f"{upload.name}: {answers.cause(error)}") from error
         if upload.options.format == "json":
             return answers.answer(upload, description)
         write, media = answers.FILES[upload.options.format]
@@ -138,7 +138,7 @@ async def _events(upload: Upload, job: Job) -> AsyncIterator[dict[str, Any]]:
     try:
         description = job.result.result()
     except VidtellError as error:
-        yield {"error": answers.refusal(upload, error).detail}
+        yield {"error": f"It cannot be captioned: {answers.cause(error)}."}
         return
     async for event in iterate_in_threadpool(answers.page_events(upload, description)):
         yield event

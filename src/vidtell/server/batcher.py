@@ -1,7 +1,7 @@
 """Runs requests through the captioner: short videos in batches, and long ones beside them."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 from vidtell.errors import VideoError
 from vidtell.options import Style
 from vidtell.results import Description
+from vidtell.video import isolation
+from vidtell.video.scenes import LONG_VIDEO
 from vidtell.video.timeline import scan
 
 if TYPE_CHECKING:
     from vidtell.captioner import Captioner
-
-_LONG = 120.0
 
 
 @dataclass(eq=False)
@@ -46,26 +46,36 @@ class Batcher:
         self._captioner = captioner
         self._waiting: list[Job] = []
         self._lock = threading.Lock()
+        self._sorting = ThreadPoolExecutor(2, "sorting")  # one may be reading a huge file
         self._short = ThreadPoolExecutor(1, "short-videos")
         self._long = ThreadPoolExecutor(1, "long-videos")
 
     def submit(self, job: Job) -> None:
-        """Put the job in its lane. It reads the file's length, so call it off the event loop."""
+        if job.scenes is False:  # it takes a few frames, however long it is
+            self._join_short(job)
+        else:
+            self._sorting.submit(self._sort, job)
+
+    def close(self) -> None:
+        for lane in (self._sorting, self._short, self._long):
+            lane.shutdown(cancel_futures=True)
+
+    def _sort(self, job: Job) -> None:
         try:
-            long = job.scenes is not False and scan(job.path).duration > _LONG
-        except VideoError as error:
+            probe = isolation.Job(job.path, _send_duration)
+            (duration,) = [reply for _, replies in isolation.run_jobs([probe]) for reply in replies]
+        except Exception as error:
             job.settle(error)
             return
-        if long:
+        if duration > LONG_VIDEO:
             self._long.submit(self._describe, [job])
-            return
+        else:
+            self._join_short(job)
+
+    def _join_short(self, job: Job) -> None:
         with self._lock:
             self._waiting.append(job)
         self._short.submit(self._next_batch)
-
-    def close(self) -> None:
-        for lane in (self._short, self._long):
-            lane.shutdown(cancel_futures=True)
 
     def _next_batch(self) -> None:
         """The oldest job, with all others that have its options. There may be none left."""
@@ -80,8 +90,6 @@ class Batcher:
             try:
                 for outcome in self._outcomes(jobs):
                     jobs.pop(0).settle(outcome)
-                    if jobs and all(job.result.done() for job in jobs):
-                        break
             except Exception as error:  # it ends the job in hand, and the rest start again
                 for job in jobs[:1]:
                     job.settle(error)
@@ -104,3 +112,7 @@ class Batcher:
             style=first.style,
             progress=progress,
         )
+
+
+def _send_duration(path: Path, send: Callable[[float], None]) -> None:
+    send(scan(path).duration)

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from vidtell.archive.request import SUBTITLES
 from vidtell.options import MAX_BEAM, Style
 from vidtell.schema import Schema
 
@@ -23,4 +24,4 @@ class Options(Schema):
     @property
     def by_scene(self) -> bool | None:
         """Whether to split the video; `None` leaves it to the video's length."""
-        return True if self.scenes is None and self.format in ("srt", "vtt") else self.scenes
+        return True if self.scenes is None and self.format in SUBTITLES else self.scenes

@@ -119,7 +119,7 @@ def _options(request: Request, form: FormData) -> Options:
 
 def request_body() -> dict[str, Any]:
     """The form, for OpenAPI. FastAPI's own parameters would read a body before it is let in."""
-    fields = {"video": {"type": "string", "format": "binary", "description": "The file."}}
+    fields: dict[str, Any] = {"video": {"type": "string", "format": "binary"}}
     for name, field in Options.model_json_schema()["properties"].items():
         fields[name] = {**field.get("anyOf", [field])[0], "description": field["description"]}
         fields[name]["examples"] = [""]  # or the OpenAPI page sends a value of its own making
