@@ -21,7 +21,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from vidtell.errors import VidtellError
 
 if TYPE_CHECKING:
-    from torch.distributed import Store
+    from torch.distributed import Store  # type: ignore[attr-defined]
 
 T = TypeVar("T")
 Job = TypeVar("Job")
@@ -74,7 +74,7 @@ class Workers:
         jobs, counter = self.broadcast((jobs, uuid.uuid4().hex))
         if not jobs:
             return
-        runs = groupby(range(len(jobs)), together and (lambda index: together(jobs[index])))
+        runs = groupby(range(len(jobs)), lambda at: together(jobs[at]) if together else at)
         lots = [list(run) for _, run in runs]
         in_hand: deque[int] = deque()
 
@@ -115,6 +115,7 @@ def join(device: str | None = None) -> Iterator[Workers]:
         return
     import torch
     import torch.distributed as dist
+    from torch.distributed import PrefixStore, rendezvous  # type: ignore[attr-defined]
 
     backend = "gloo"
     if (device or "cuda").startswith("cuda") and torch.cuda.is_available():
@@ -122,8 +123,8 @@ def join(device: str | None = None) -> Iterator[Workers]:
             device = f"cuda:{int(os.environ.get('LOCAL_RANK', 0)) % torch.cuda.device_count()}"
         torch.cuda.set_device(device)
         backend = "cpu:gloo,cuda:nccl"
-    store, rank, count = next(dist.rendezvous("env://"))
-    store = dist.PrefixStore(_attempt(store, rank, count), store)
+    store, rank, count = next(rendezvous("env://"))
+    store = PrefixStore(_attempt(store, rank, count), store)
     dist.init_process_group(backend, store=store, rank=rank, world_size=count, timeout=_PATIENCE)
     workers = Workers(rank, count, device, store)
     token = _joined.set(workers)

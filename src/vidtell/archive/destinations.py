@@ -54,7 +54,9 @@ def open_destination(
     with ExitStack() as stack:
         if path is None or streamed:
             # Appending keeps what the shell's >> was meant to keep.
-            stream = path and stack.enter_context(path.open("a", encoding="utf-8", newline=""))
+            stream = (
+                stack.enter_context(path.open("a", encoding="utf-8", newline="")) if path else None
+            )
             destination = _Stream(stream, videos, settings, named=not alone)
         elif folder:
             stack.enter_context(claim(path, folder=True))
@@ -153,9 +155,8 @@ def _file_names(videos: Sequence[VideoFile]) -> Iterator[str]:
 
 def _is_stream(path: Path) -> bool:
     """/dev/stdout is one even when the shell has pointed it at a file."""
-    return path.absolute().parent in _DESCRIPTORS or (
-        path.exists() and not path.is_file() and not path.is_dir()
-    )
+    special = path.absolute().parent in _DESCRIPTORS or (path.exists() and not path.is_file())
+    return special and not path.is_dir()
 
 
 def _is_folder(path: Path, alone: bool) -> bool:

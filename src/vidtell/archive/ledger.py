@@ -147,11 +147,13 @@ def record_of(path: Path, among_many: bool = False) -> Path:
 def claim(path: Path, folder: bool) -> Iterator[None]:
     """Hold an output against other processes."""
     place = path / _RECORDS / "folder" if folder else record_of(path)
-    place.parent.mkdir(parents=True, exist_ok=True)
     try:
+        place.parent.mkdir(parents=True, exist_ok=True)
         held = FileLock(place.with_suffix(".lock")).acquire(blocking=False)
     except Timeout as error:
         raise VidtellError(f"{path}: another vidtell is writing it") from error
+    except OSError as error:
+        raise VidtellError(f"{path}: its folder cannot be written ({error.strerror})") from error
     with held:
         yield
 

@@ -42,16 +42,19 @@ def meter(total: int, doing: str) -> Iterator[Callable[[float], None]]:
 
     bar = progress_bar(doing, BarColumn(), "{task.description}")
     task = bar.add_task(f"0 of {total:,}", total=total)
-    started = said = monotonic()
+    said = monotonic()
+    first: tuple[float, float] | None = None
 
     def reach(done: float) -> None:
-        nonlocal said
+        nonlocal said, first
         now = monotonic()
+        first = first or (done, now)  # the time until then went mostly on loading
+        rate = (done - first[0]) / (now - first[1]) if now > first[1] else 0
         if not bar.disable:
-            bar.update(task, completed=done, description=pace(done, total, now - started))
+            bar.update(task, completed=done, description=pace(done, total, rate))
         elif now - said > _LOG_SECONDS:
             said = now
-            note(f"{doing}: {pace(done, total, now - started)}")
+            note(f"{doing}: {pace(done, total, rate)}")
 
     with bar:
         yield reach
@@ -65,12 +68,11 @@ def track(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
             reach(done)
 
 
-def pace(done: float, total: int, seconds: float) -> str:
+def pace(done: float, total: int, rate: float) -> str:
     """``120 of 4,000, 54.0 a minute, about 1 h 12 min left``."""
     count = f"{int(done):,} of {total:,}"
-    if not done or not seconds:
+    if rate <= 0:
         return count
-    rate = done / seconds
     periods = (("a second", 1), ("a minute", 60), ("an hour", 3600))
     period, length = next((pair for pair in periods if rate * pair[1] >= 1), periods[-1])
     left = (total - done) / rate
