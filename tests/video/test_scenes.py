@@ -83,6 +83,21 @@ def test_scenes_tile_the_video_and_each_starts_with_a_frame(gaps, data):
     assert max(end - start for start, end in spans) <= 32 + max(gaps)
 
 
+def test_a_slight_cut_needs_longer_scenes_than_a_clear_one():
+    places = np.arange(300)
+    timeline = Timeline(places / 10, places, places, places, 1, 30, None)
+    assert divide(timeline, {30: 0.8, 60: 0.3, 200: 0.3}) == [(0, 3), (3, 20), (20, 30)]
+
+
+def test_skimming_finds_a_cut_that_follows_a_keyframe_too_soon_for_another(
+    film, write_video, tmp_path
+):
+    frames = film([70, 15, 110, 90, 45])
+    path = write_video(tmp_path / "a.mp4", frames, 25, options={"g": "250", "keyint_min": "25"})
+    assert 85 not in scan(path).keyframes
+    assert cuts_of(path, skim=True) == pytest.approx([70, 85, 195, 285], abs=4)
+
+
 def test_of_close_cuts_the_clearest_stands_and_a_long_shot_is_divided_evenly():
     places = np.arange(1000)
     timeline = Timeline(places / 10, places, places, places, 1, 100, None)
@@ -90,7 +105,7 @@ def test_of_close_cuts_the_clearest_stands_and_a_long_shot_is_divided_evenly():
     assert divide(timeline, cuts) == [(0, 10), (10, 40), (40, 70), (70, 100)]
 
 
-@pytest.mark.parametrize(("rate", "steps"), [(10, [8] * 6), (4, [2, 4, 4, 2, 4, 4, 4, 4, 2])])
+@pytest.mark.parametrize(("rate", "steps"), [(10, [8] * 6), (3, [2, 2, 2, 2, 4, 4, 4, 4, 2])])
 def test_each_scene_s_frames_are_its_own_and_a_long_video_has_fewer(
     film, write_video, tmp_path, rate, steps
 ):

@@ -14,12 +14,15 @@ from vidtell.video.decoding import decode
 from vidtell.video.picture import Framing, Picture, render
 from vidtell.video.timeline import Timeline
 
+UNRELATED = 0.4
+"""Pictures are 0 apart if alike, and those of different videos are nearly always over this."""
+
 _THUMBNAIL = Framing(32, interpolation="area")
 _LOOKS_A_SECOND = 6
-# Pictures are 0 apart if alike, and those of unrelated clips are nearly always over 0.45 apart.
 _CUT = 0.2
 _ABOVE_MOTION = 2  # a cut is this many times the usual step around it
 _WORTH_A_SEARCH = 0.3  # between keyframes
+_LARGE = 0.7  # of a keyframe's bytes
 _LONGEST_UNSEEN = 12.0  # seconds
 _LAYOUT = 0.25  # its share of a distance; the rest is colour
 
@@ -60,15 +63,17 @@ def _skim(
     following = dict(zip(looks[:-1].tolist(), looks[1:].tolist(), strict=True))
     marked = set(early.tolist())
 
-    before, earlier = -1, None
+    before, earlier = -1, np.zeros(0, np.float32)
     for place, signature in _signatures(path, timeline, looks, True, report):
         unseen = timeline.times[place] - timeline.times[before]
-        if earlier is not None and following.get(before) == place:
+        if following.get(before) == place and unseen < _LONGEST_UNSEEN:
             distance = 1 - float(signature @ earlier)
-            if place in marked and distance > _CUT:
-                cuts[place] = distance
-            settled = place in marked or distance < _WORTH_A_SEARCH
-            doubted[before:place] = not settled or unseen > _LONGEST_UNSEEN
+            if place in marked:
+                doubted[_past_large_frames(timeline, before, place) : place] = False
+                if distance > _CUT and not doubted[place - 1]:
+                    cuts[place] = distance
+            elif distance < _WORTH_A_SEARCH:
+                doubted[before:place] = False
         before, earlier = place, signature
     return cuts, doubted
 
@@ -80,6 +85,18 @@ def _early(moments: NDArray[Any]) -> NDArray[np.bool_]:
     as_usual = np.isclose(gaps, [beside[:-2], beside[2:]], rtol=0.1).any(axis=0)
     early: NDArray[np.bool_] = ~as_usual & (gaps < 0.9 * gaps.max())
     return early
+
+
+def _past_large_frames(timeline: Timeline, first: int, stop: int) -> int:
+    """The frame from which no cut can hide between two keyframes.
+
+    Soon after one keyframe, an encoder meets a cut with a large frame that is not another.
+    """
+    large = timeline.sizes[first + 1 : stop] >= _LARGE * timeline.sizes[[first, stop]].min()
+    if not large.any():
+        return first
+    last = timeline.times[first + 1 : stop][large][-1]
+    return int(np.searchsorted(timeline.times, last + 4 / _LOOKS_A_SECOND))
 
 
 def _search(
