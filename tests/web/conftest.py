@@ -3,7 +3,7 @@
 import shutil
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,6 +21,7 @@ from vidtell.features.choice import FeatureChoice
 from vidtell.model.folder import save_model
 from vidtell.model.model import Model
 from vidtell.server.app import create_app
+from vidtell.server.batcher import Batcher
 from vidtell.server.running import address_of, listen, make_server
 from vidtell.server.uploads import Limits
 
@@ -116,7 +117,8 @@ def serve(captioner, tmp_path, monkeypatch, until):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "temporary"))
 
     def start(captioner=captioner, names=(), upload=10**7, queue=8, **limits):
-        server = make_server(create_app(captioner, Limits(upload, queue, **limits), names))
+        batcher = stack.enter_context(closing(Batcher(captioner)))
+        server = make_server(create_app(batcher, Limits(upload, queue, **limits), names))
         listener = stack.enter_context(listen("127.0.0.1", 0))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()

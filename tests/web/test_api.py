@@ -1,5 +1,6 @@
 """The server over real connections."""
 
+import gc
 import json
 import os
 import signal
@@ -10,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import httpx2
+import psutil
 import pytest
 
 from vidtell.server.batcher import Batcher
@@ -108,6 +110,16 @@ def test_a_bad_request_gets_its_cause_and_no_path_of_ours(serve, videos, tmp_pat
         assert str(tmp_path) not in answer.text
     assert post(client, clip, "a" * 300 + "." + "b" * 300).status_code == 200
     assert post(client, clip, "../../b.c.MP4").json()["id"] == "b.c"
+
+
+def test_bad_files_leave_no_decoders_behind(serve):
+    client, before = serve(), len(psutil.Process().children())
+    gc.disable()
+    try:
+        assert {post(client, b"words", "bad.mp4").status_code for _ in range(4)} == {422}
+        assert len(psutil.Process().children()) <= before + 1
+    finally:
+        gc.enable()
 
 
 def test_other_sites_and_unknown_names_are_refused(serve, videos):

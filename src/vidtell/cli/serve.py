@@ -1,5 +1,6 @@
 """`vidtell serve`."""
 
+from contextlib import closing
 from importlib.util import find_spec
 from typing import Annotated
 
@@ -42,11 +43,13 @@ def serve(
         note("Loading the model...")
         from vidtell.captioner import load
         from vidtell.server.app import create_app
+        from vidtell.server.batcher import Batcher
         from vidtell.server.uploads import Limits
 
-        with load(model, device=device, precision=precision) as captioner:
+        limits, names = Limits(max_upload * 10**6, queue), [host, *(allow_host or ())]
+        captioner = load(model, device=device, precision=precision)
+        with captioner, closing(Batcher(captioner)) as batcher:
             captioner.warm_up()
-            limits, names = Limits(max_upload * 10**6, queue), [host, *(allow_host or ())]
-            app = create_app(captioner, limits, names)
+            app = create_app(batcher, limits, names)
             note(f"Open {address_of(listener)} in a browser. Ctrl+C stops the server.")
             run(app, listener)

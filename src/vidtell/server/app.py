@@ -3,9 +3,9 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import iterate_in_threadpool
@@ -19,9 +19,6 @@ from vidtell.server import answers
 from vidtell.server.batcher import Batcher, Job
 from vidtell.server.guard import Guard
 from vidtell.server.uploads import Limits, Reception, Upload, request_body
-
-if TYPE_CHECKING:
-    from vidtell.captioner import Captioner
 
 _STATIC = Path(__file__).parent / "static"
 _TICK = 0.25  # seconds between looks at a job's progress, and at whether its client is still there
@@ -39,14 +36,9 @@ _RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def create_app(captioner: "Captioner", limits: Limits, names: Iterable[str] = ()) -> FastAPI:
+def create_app(batcher: Batcher, limits: Limits, names: Iterable[str] = ()) -> FastAPI:
     """`names` are the host names, besides localhost, that clients may call the server by."""
-    reception, batcher = Reception(limits), Batcher(captioner)
-
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        yield
-        await asyncio.to_thread(batcher.close)
+    reception = Reception(limits)
 
     async def submitted(request: Request) -> AsyncIterator[tuple[Upload, Job]]:
         """FastAPI leaves this block once the answer is sent, or the client has gone."""
@@ -64,7 +56,6 @@ def create_app(captioner: "Captioner", limits: Limits, names: Iterable[str] = ()
         title="vidtell",
         summary="Describes videos in a sentence.",
         version=__version__,
-        lifespan=lifespan,
         docs_url=None,  # FastAPI's own pages load their scripts from another site
         redoc_url=None,
     )

@@ -61,16 +61,17 @@ class Batcher:
             lane.shutdown(cancel_futures=True)
 
     def _sort(self, job: Job) -> None:
-        try:
-            probe = isolation.Job(job.path, _send_duration)
-            (duration,) = [reply for _, replies in isolation.run_jobs([probe]) for reply in replies]
-        except Exception as error:
-            job.settle(error)
-            return
-        if duration > LONG_VIDEO:
-            self._long.submit(self._describe, [job])
-        else:
-            self._join_short(job)
+        """Choose the lane by the video's length, which a decoder process reads."""
+        for _, replies in isolation.run_jobs([isolation.Job(job.path, _send_duration)]):
+            try:
+                (duration,) = replies
+            except Exception as error:  # inside the loop, whose end frees the decoder
+                job.settle(error)
+                continue
+            if duration > LONG_VIDEO:
+                self._long.submit(self._describe, [job])
+            else:
+                self._join_short(job)
 
     def _join_short(self, job: Job) -> None:
         with self._lock:

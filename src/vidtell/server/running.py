@@ -54,7 +54,11 @@ def make_server(app: ASGIApp) -> uvicorn.Server:
                 await JSONResponse({"detail": "the server is stopping"}, 503)(scope, receive, send)
 
     config = uvicorn.Config(
-        answer_even_if_cut_short, log_level="warning", ws="none", timeout_graceful_shutdown=_GRACE
+        answer_even_if_cut_short,
+        log_level="warning",
+        ws="none",
+        lifespan="off",
+        timeout_graceful_shutdown=_GRACE,
     )
     return uvicorn.Server(config)
 
