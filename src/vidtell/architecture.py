@@ -25,6 +25,10 @@ class Architecture(Schema):
     dropout: Share = 0.3
     tie_words: bool = True
     """Whether the vocabulary layer reuses the word vectors."""
+    lexicon: bool = False
+    """Whether words are also matched against the clip, through the backbones' text towers."""
+    styles: bool = False
+    """Whether it writes in two styles, detailed and brief, or in one."""
 
     def channels(self, available: Iterable[str]) -> list[str]:
         """The channels that this system reads."""

@@ -9,14 +9,14 @@ from vidtell.data.vocabulary import END
 from vidtell.nn.prefixes import share_prefixes
 from vidtell.options import FusionName
 from vidtell.training.objective import loss_terms, total_loss, word_chances
-from vidtell.training.recipe import Loss
+from vidtell.training.recipe import Loss, Recipe
 
 CAPTIONS = [
     [[2, 3, 4, END], [2, 3, 5, 6, END], [2, 3, 4, END], [3, END]],
     [[2, 3, 4, END]],
     [[6, 6, 2, 1, 5], [6, 2, END]],
 ]
-PAPER = Loss(coverage=1, entropy=1, entropy_from=0, balance=0)
+PAPER = Recipe(loss=Loss(coverage=1, entropy=1, entropy_from=0, balance=0))
 
 
 def lstm(summed, cell):
@@ -25,7 +25,7 @@ def lstm(summed, cell):
     return o.sigmoid() * cell.tanh(), cell  # Eq. 3, 6
 
 
-def fuse(model, attended, h):
+def fuse(model, attended, h, tone):
     """Layers 2 to 4. Returns the fused vector, and the selection if there is one."""
     name, unit = model.architecture.fusion, model.fusion
     if name in ("ta", "mean-pool"):
@@ -34,8 +34,8 @@ def fuse(model, attended, h):
     if name in ("tddf", "con", "sum-3", "max-3"):
         paths.append(unit.correlation(torch.cat(paths)).tanh())
     if name == "tddf":
-        s = (unit.gates.weight[:3] @ h + unit.gates.bias[:3]).softmax(0)  # Eq. 12
-        c = (unit.gates.weight[3:] @ h + unit.gates.bias[3:]).sigmoid()  # Eq. 13
+        s = (unit.gates(h) + tone)[:3].softmax(0)  # Eq. 12
+        c = (unit.gates(h) + tone)[3:].sigmoid()  # Eq. 13
         return sum(s[p] * c[p] * paths[p] for p in range(3)), s  # Eq. 14, 15
     if name.startswith("sum"):
         return sum(paths), None
@@ -44,10 +44,16 @@ def fuse(model, attended, h):
     return paths[-1], None
 
 
-def literal(model, videos, caption):
+def literal(model, videos, caption, style):
     """Eq. 17 for one caption of one unpadded clip, and its words' log-probabilities."""
     shape = model.architecture
-    means = torch.cat([v.mean(0) for v in videos])
+    gists = [v.mean(0) for v in videos]
+    means = torch.cat(gists)
+    tones = (
+        model.styles[style].split([4 * shape.hidden, shape.attention, 6])
+        if shape.styles
+        else [0] * 3
+    )
     state = list(model.initial(means).tanh().chunk(2 * shape.layers))
     if shape.fusion == "ta":
         n = max(map(len, videos))
@@ -58,19 +64,24 @@ def literal(model, videos, caption):
     for word in caption:
         h, attended, look = state[-2], [], model.attention
         for k, video in enumerate(videos):
-            scores = [look.score((look.query(h) + look.keys[k](v)).tanh()) for v in video]  # Eq. 10
+            scores = [
+                look.score((look.query(h) + tones[1] + look.keys[k](v)).tanh()) for v in video
+            ]  # Eq. 10
             a = torch.cat(scores).softmax(0)
             attended.append(sum(a[i] * video[i] for i in range(len(video))))
             paid[k] = paid[k] + a
-        phi, s = fuse(model, attended, h)
+        phi, s = fuse(model, attended, h, tones[2])
         e = model.embedding.weight[previous] * shape.embedding**0.5
-        summed = model.from_word(e) + model.recurrent[0](state[0])
+        summed = model.from_word(e) + model.recurrent[0](state[0]) + tones[0]
         state[0:2] = lstm(summed + (model.from_video(phi) if videos else 0), state[1])
         if shape.layers == 2:
             state[2:4] = lstm(model.from_below(state[0]) + model.recurrent[1](state[2]), state[3])
         u = (model.embedding if shape.tie_words else model.vocabulary).weight
-        y = (u @ model.readout(torch.cat([state[-2], phi, e])).tanh() + model.word_bias).softmax(0)
-        chances.append(y[word].log())  # Eq. 7
+        y = u @ model.readout(torch.cat([state[-2], phi, e])).tanh() + model.word_bias
+        if shape.lexicon:  # the fixture gives words to the motion channel alone
+            trust = model.lexicon.trust(state[-2]).exp().log1p() * (s[1] + s[2])
+            y = y + trust * (model.lexicon.codes @ gists[1]) / 400
+        chances.append(y.softmax(0)[word].log())  # Eq. 7
         loss = loss - chances[-1] - (0 if s is None else (s * s.log()).sum())  # Eq. 16
         previous = word
     return loss + sum(((1 - a) ** 2).sum() for a in paid), chances  # Eq. 17, 18
@@ -86,16 +97,23 @@ def literal(model, videos, caption):
     ],
 )
 def test_outputs_and_gradients_follow_the_paper(tiny, fusion, shape):
-    model, channels = tiny(1, fusion=fusion, **shape)
+    agree(*tiny(1, fusion=fusion, **shape))
+
+
+def test_the_lexicon_and_the_styles_add_what_the_manual_says(tiny):
+    agree(*tiny(1, lexicon=True, styles=True))
+
+
+def agree(model, channels, styles=(1, 0, 1)):
     prefixes = share_prefixes(CAPTIONS)
-    memory = model.prepare(channels)
+    memory = model.prepare(channels, styles)
     readout, step = model(memory, prefixes)
-    chances = word_chances(model, readout, prefixes, sample=0)
-    terms = loss_terms(chances, step, prefixes, [~c.padding for c in memory.channels])
+    chances = word_chances(model, memory, readout, prefixes, sample=0)
+    terms = loss_terms(chances, step, prefixes, [~c.padding for c in memory.channels], 7)
     loss = total_loss(terms, PAPER, progress=0)
 
     each = [
-        literal(model, [c.vectors[clip][c.mask[clip]] for c in channels], caption)
+        literal(model, [c.vectors[clip][c.mask[clip]] for c in channels], caption, styles[clip])
         for clip, own in enumerate(CAPTIONS)
         for caption in own
     ]
@@ -113,10 +131,13 @@ def test_captions_that_begin_alike_share_nodes_within_a_clip_only():
 
 
 def test_the_sampled_softmax_estimates_the_exact_normaliser(tiny):
-    model, channels = tiny(0, words=60)
+    model, channels = tiny(0, words=60, lexicon=True)
     prefixes = share_prefixes(CAPTIONS)
-    readout, _ = model(model.prepare(channels), prefixes)
-    exact = word_chances(model, readout, prefixes, sample=0)
-    draws = torch.stack([word_chances(model, readout, prefixes, sample=15) for _ in range(400)])
+    memory = model.prepare(channels)
+    readout, _ = model(memory, prefixes)
+    exact = word_chances(model, memory, readout, prefixes, sample=0)
+    draws = torch.stack(
+        [word_chances(model, memory, readout, prefixes, sample=15) for _ in range(400)]
+    )
     assert draws.std(0).min() > 0
     assert ((exact - draws).exp().mean(0) - 1).abs().max() < 0.06

@@ -148,7 +148,7 @@ def test_nothing_else_in_the_output_folder_is_overwritten(run, toy_world, recipe
 
 
 def test_training_in_bfloat16_learns_too(run, toy_world, recipe, tmp_path, monkeypatch):
-    monkeypatch.setattr(trainer, "has_bfloat16", lambda device: True)
+    monkeypatch.setattr("vidtell.training.exercise.has_bfloat16", lambda device: True)
     assert run("train", recipe(), *toy_world(tmp_path), "-o", tmp_path / "run").code == 0
     log = log_of(tmp_path / "run")
     assert float(log[-1]["likelihood"]) < 0.7 * float(log[0]["likelihood"])

@@ -52,6 +52,8 @@ def compare(
         mapping=mapping,
         language=language,
     )
+    for line in captioned.notes:
+        note(line)
     if listing := clips or recipe.compare.clips:
         chosen = captioned.select(ids=read_ids(listing)).clips
     else:
@@ -82,7 +84,7 @@ def compare(
         survey(corpus.features, list(references))
         kind = " ".join(sorted(split for split in splits if split))
         scope = f"Scored on {len(references):,} of {whole:,} {kind} clips".replace("  ", " ")
-        results = run_systems(recipe, corpus, references, output, hardware.device, REPORTER)
+        results = run_systems(recipe, corpus, references, output, hardware, REPORTER)
         for line in dict.fromkeys(n for runs in results.values() for s in runs for n in s.notes):
             note(line)
         table = tabulate(results, recipe.compare.published)

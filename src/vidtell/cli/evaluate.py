@@ -15,6 +15,7 @@ from vidtell.cli.common import (
     ModelOption,
     OverwriteOption,
     PrecisionOption,
+    StyleOption,
     VideosOption,
     require_one_source,
 )
@@ -64,6 +65,7 @@ def evaluate(
     per_clip: PerClipOption = False,
     identified: IdentifiedOption = False,
     as_json: JsonOption = False,
+    style: StyleOption = None,
     beam: BeamOption = None,
     device: DeviceOption = None,
     precision: PrecisionOption = None,
@@ -94,7 +96,7 @@ def evaluate(
         if not present:
             raise VidtellError("there is no clip to score")
         survey(found, [clip.id for clip in present])
-        made = loaded.caption((found[clip.id] for clip in present), beam)
+        made = loaded.caption((found[clip.id] for clip in present), beam, style)
         rows = [
             Row.of(str(found.path(clip.id)), clip.id, caption)
             for clip, caption in zip(present, track(made, len(present), "Captioning"), strict=True)

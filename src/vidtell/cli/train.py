@@ -1,5 +1,6 @@
 """`vidtell train`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,7 +14,6 @@ from vidtell.cli.common import (
     VideosOption,
     require_one_source,
 )
-from vidtell.cli.console import note
 from vidtell.cli.progress import REPORTER
 from vidtell.cli.score import LanguageOption, MappingOption
 from vidtell.errors import VidtellError
@@ -52,6 +52,12 @@ def train(
             help="More caption files, whose clips are learnt from text where they have no video.",
         ),
     ] = None,
+    base: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="MODEL", help="A model to go on from; `default` is the shipped one."
+        ),
+    ] = None,
     validation: ValidationOption = None,
     mapping: MappingOption = None,
     language: LanguageOption = None,
@@ -73,15 +79,24 @@ def train(
     )
     recipe = recipe.override(seed=seed, model={"fusion": fusion})
 
+    from vidtell import workers
     from vidtell.hardware import choose_hardware
+    from vidtell.model.folder import load_model
+    from vidtell.progress import SILENT
     from vidtell.training import loop
     from vidtell.training.corpus import open_corpus
     from vidtell.training.run import claim
 
-    hardware = choose_hardware(device, precision)
-    with claim(output), open_corpus(recipe, captioned, output, hardware, REPORTER) as corpus:
-        loop.train(recipe, corpus, output, hardware.device, REPORTER)
-    if corpus.failures:
+    with workers.join(device) as team, claim(output) if team.first else nullcontext():
+        team.broadcast(None)  # no other worker touches the folder before it is claimed
+        report = REPORTER if team.first else SILENT
+        for line in captioned.notes:
+            report.note(line)
+        hardware = choose_hardware(team.device, precision)
+        start = load_model(base) if base else None
+        with open_corpus(recipe, captioned, output, hardware, report, base=start) as corpus:
+            loop.train(recipe, corpus, output, hardware, report)
+    if corpus.failures and team.first:
         raise typer.Exit(1)
 
 
@@ -96,13 +111,12 @@ def read_inputs(recipe_file: Path | None, **options: Any) -> "tuple[Recipe, Capt
         recipe = recipe.model_copy(update={"data": data})
     recipe = recipe.override(data=options)
     data = recipe.data
-    if not data.captions:
+    if not data.captions and not data.caption_only:
         raise VidtellError("give --captions, or name them in the recipe's [data]")
-    require_one_source(data.videos, data.features)
+    if data.captions or data.videos or data.features:
+        require_one_source(data.videos, data.features)
     splits = {str(name): path for name, path in data.splits.items()}
     captions = read_captions(
         [*data.captions, *data.caption_only], data.mapping, splits, data.language
     )
-    for line in captions.notes:
-        note(line)
     return recipe, captions

@@ -23,9 +23,17 @@ class Batches:
     seed: int
 
     @property
+    def _groups(self) -> int:
+        return sum(-(-count // self.captions_per_clip) for count in self.caption_counts)
+
+    @property
     def per_epoch(self) -> int:
-        groups = sum(-(-count // self.captions_per_clip) for count in self.caption_counts)
-        return -(-groups // self.clips_per_batch)
+        return -(-self._groups // self.clips_per_batch)
+
+    @property
+    def smallest(self) -> int:
+        """The fewest clips in a batch."""
+        return self._groups // self.per_epoch
 
     def starting_at(self, step: int) -> Iterator[Batch]:
         size = self.per_epoch

@@ -3,7 +3,6 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Self
 
 import regex
 
@@ -47,30 +46,30 @@ def to_sentence(words: Sequence[str]) -> str:
     return f"{text[0].title()}{text[1:]}." if cased else text
 
 
+def common_words(clips: Iterable[Iterable[str]], min_clips: int) -> tuple[list[str], Counter[str]]:
+    """The words of `min_clips` clips or more, commonest first; and how many clips use each word."""
+    uses: Counter[str] = Counter()
+    spread: Counter[str] = Counter()
+    inner: Counter[str] = Counter()  # a sentence's first capital says nothing of the word
+    for captions in clips:
+        sentences = [split_words(caption) for caption in captions]
+        lowered = [word.lower() for words in sentences for word in words]
+        uses.update(lowered)
+        spread.update(set(lowered))
+        inner.update(word for words in sentences for word in words[1:])
+    spellings = defaultdict(list)
+    for word, _ in inner.most_common():
+        spellings[word.lower()].append(word)
+    kept = sorted((w for w in uses if spread[w] >= min_clips), key=lambda w: (-uses[w], w))
+    return [(spellings[word] or [word])[0] for word in kept], spread
+
+
 class Vocabulary:
     """Words numbered from the commonest. Case is ignored, and each word has its usual spelling."""
 
     def __init__(self, words: Sequence[str]) -> None:
         self.words = (*_MARKERS, *words)
         self._numbers = {word.lower(): number for number, word in enumerate(self.words)}
-
-    @classmethod
-    def build(cls, clips: Iterable[Iterable[str]], min_clips: int) -> Self:
-        """The words that captions of at least `min_clips` clips use."""
-        uses: Counter[str] = Counter()
-        spread: Counter[str] = Counter()
-        inner: Counter[str] = Counter()  # a sentence's first capital says nothing of the word
-        for captions in clips:
-            sentences = [split_words(caption) for caption in captions]
-            lowered = [word.lower() for words in sentences for word in words]
-            uses.update(lowered)
-            spread.update(set(lowered))
-            inner.update(word for words in sentences for word in words[1:])
-        spellings = defaultdict(list)
-        for word, _ in inner.most_common():
-            spellings[word.lower()].append(word)
-        kept = sorted((w for w in uses if spread[w] >= min_clips), key=lambda w: (-uses[w], w))
-        return cls([(spellings[word] or [word])[0] for word in kept])
 
     def __len__(self) -> int:
         return len(self.words)

@@ -32,3 +32,10 @@ def word_classes(vocabulary: Vocabulary) -> list[WordClass]:
         return "action" if verb else "thing"
 
     return [classify(number, word.lower()) for number, word in enumerate(vocabulary.words)]
+
+
+def content_words(vocabulary: Vocabulary) -> list[int]:
+    """The numbers of the words that something could look like."""
+    function = set(_FUNCTION.split())
+    words = enumerate(vocabulary.words)
+    return [number for number, word in words if number > UNKNOWN and word.lower() not in function]

@@ -93,6 +93,11 @@ XCLIP = Extracted(
 DEFAULT_FEATURES: FeatureSpec = {"appearance": SIGLIP, "motion": XCLIP}
 
 
+def has_text_tower(channel: Channel) -> bool:
+    """Whether words can be put into this channel's space."""
+    return isinstance(channel, Extracted) and channel.backbone in (SIGLIP.backbone, XCLIP.backbone)
+
+
 def require_features(needed: FeatureSpec, by: str, found: FeatureSpec, where: str) -> None:
     """Refuse unless each channel that `by` needs is in `where`, made in just the same way."""
     for name, channel in needed.items():

@@ -36,8 +36,9 @@ def save_model(model: Model, folder: Path) -> None:
     )
     description.write(folder / _DESCRIPTION)
     _Words(words=list(model.vocabulary.entries)).write(folder / _VOCABULARY)
+    halved = dict(model.named_parameters())
     weights = {
-        name: tensor.half() if name.startswith("decoder.") else tensor
+        name: tensor.half() if name in halved else tensor
         for name, tensor in model.state_dict().items()
     }
     with atomic_path(folder / _WEIGHTS) as temporary:

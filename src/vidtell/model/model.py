@@ -9,10 +9,11 @@ from torch import Tensor, nn
 
 from vidtell.architecture import Architecture, Search
 from vidtell.data.vocabulary import END, Vocabulary, is_unspaced, to_sentence
+from vidtell.errors import VidtellError
 from vidtell.features.clip import ClipFeatures
-from vidtell.features.spec import FeatureSpec
+from vidtell.features.spec import FeatureSpec, has_text_tower
 from vidtell.nn.attention import Steps
-from vidtell.nn.decoder import Decoder, Memory
+from vidtell.nn.decoder import STYLES, Decoder, Memory
 from vidtell.nn.prefixes import share_prefixes
 from vidtell.nn.search import beam_search
 from vidtell.nn.standardise import Standardiser
@@ -39,7 +40,9 @@ class Model(nn.Module):
         self.vocabulary = vocabulary
         widths = {name: channel.width for name, channel in self.features.items()}
         self.standardisers = nn.ModuleDict({n: Standardiser(w) for n, w in widths.items()})
-        self.decoder = Decoder(architecture, widths, len(vocabulary))
+        self.worded = [name for name in widths if has_text_tower(features[name])]
+        """The channels that a lexicon can cover."""
+        self.decoder = Decoder(architecture, widths, len(vocabulary), self.worded)
         doubles = torch.tensor([is_unspaced(word) for word in vocabulary.words])
         self.register_buffer("may_double", doubles, persistent=False)
 
@@ -68,14 +71,18 @@ class Model(nn.Module):
     def caption(
         self, clips: Iterable[ClipFeatures], beam: int | None = None, style: Style | None = None
     ) -> Iterator[Caption]:
-        """Caption any number of clips, a batch at a time. The model must be in `eval` mode."""
+        """Caption any number of clips, a batch at a time. A model of one style ignores `style`."""
+        if style not in (*STYLES, None):
+            raise VidtellError(f"the style is {' or '.join(STYLES)}, not {style!r}")
         search = self.search
         if beam is not None:
             search = Search.check({**dict(search), "beam": beam}, "search")
         remaining = iter(clips)
         while batch := list(islice(remaining, _SEARCH_ROWS // search.beam)):
             with torch.inference_mode():
-                memory = self.decoder.prepare(self.channels(batch))
+                memory = self.decoder.prepare(
+                    self.channels(batch), [STYLES.index(style or STYLES[0])]
+                )
             found = beam_search(self.decoder, memory, search, self.may_double)
             yield from self.explain(batch, memory, found)
 
@@ -89,7 +96,7 @@ class Model(nn.Module):
         """Run the decoder along one sentence for each clip, and record why each word came."""
         prefixes = share_prefixes([[[*sentence, END]] for sentence in sentences], self.device)
         readout, step = self.decoder(memory, prefixes)
-        logits = self.decoder.logits(readout)
+        logits = self.decoder.logits(memory, readout)
         nodes = prefixes.token_node
         chances = logits.log_softmax(dim=1)[nodes, prefixes.token_word].cpu().numpy()
         selection = step.selection[nodes].tolist()

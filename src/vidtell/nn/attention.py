@@ -48,13 +48,16 @@ class Attention(nn.Module):
         hidden = channel.keys.index_select(0, clips).add_(query.unsqueeze(1)).tanh_()
         scores = self.score(hidden).squeeze(-1).to(channel.values.dtype)
         weights = scores.masked_fill(channel.padding[clips], -torch.inf).softmax(dim=1)
-        # A weighted bag sums each row's steps where they lie, with no copy of them for each row.
-        length = channel.values.shape[1]
-        steps = clips.unsqueeze(1) * length + torch.arange(length, device=clips.device)
-        summed = nn.functional.embedding_bag(
-            steps, channel.values.flatten(0, 1), mode="sum", per_sample_weights=weights
-        )
-        return summed, weights
+        return weighted_sum(channel.values, clips, weights), weights
+
+
+def weighted_sum(values: Tensor, clips: Tensor, weights: Tensor) -> Tensor:
+    """For each row, the sum of its clip's values, without a copy of them for each row."""
+    length = values.shape[1]
+    steps = clips.unsqueeze(1) * length + torch.arange(length, device=clips.device)
+    return nn.functional.embedding_bag(
+        steps, values.flatten(0, 1), mode="sum", per_sample_weights=weights
+    )
 
 
 def concatenate(channels: Sequence[Steps]) -> Steps:

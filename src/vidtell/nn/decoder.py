@@ -1,15 +1,17 @@
 """The LSTM decoder (Eq. 1-7) that all of the paper's systems share."""
 
-from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal, NamedTuple, get_args
 
 import torch
 from torch import Tensor, nn
 
 from vidtell.architecture import Architecture
-from vidtell.nn.attention import Attended, Attention, Steps, concatenate
+from vidtell.nn.attention import Attended, Attention, Steps, concatenate, weighted_sum
 from vidtell.nn.fusion import DynamicFusion, StaticFusion
+from vidtell.nn.lexicon import Lexicon
 from vidtell.nn.prefixes import Prefixes
+from vidtell.options import Style
 
 # Each static system's rule, and whether it has a correlation pathway.
 _STATIC: dict[str, tuple[Literal["sum", "max", "last"], bool]] = {
@@ -22,6 +24,9 @@ _STATIC: dict[str, tuple[Literal["sum", "max", "last"], bool]] = {
     "max-3": ("max", True),
 }
 
+STYLES: tuple[Style, ...] = get_args(Style)
+"""In the order of their numbers. The first is the default."""
+
 State = list[Tensor]
 """h and c of each LSTM layer, bottom first, with one row for each caption or beam."""
 
@@ -33,10 +38,16 @@ class Memory(NamedTuple):
     start: State
     weight: Tensor
     bias: Tensor
-    """Every layer that reads the top hidden state, joined to make one matrix product."""
+    """Every layer that reads the top hidden state, joined to make one matrix product.
+
+    With styles, the bias has a row for each clip.
+    """
+    matches: Tensor | None
+    """Clips x channels x words, from the lexicon."""
 
 
 class Step(NamedTuple):
+    clips: Tensor
     hidden: Tensor
     fused: Tensor
     selection: Tensor
@@ -45,10 +56,29 @@ class Step(NamedTuple):
     """Rows x steps, for each attended channel."""
 
 
-class Decoder(nn.Module):
-    """Predicts each next word from standardised channels, fused as `architecture.fusion` says."""
+class Readout(NamedTuple):
+    """All that the vocabulary layer needs, for each row."""
 
-    def __init__(self, architecture: Architecture, widths: Mapping[str, int], words: int) -> None:
+    hidden: Tensor
+    clips: Tensor
+    trust: Tensor | None
+    """The weight of each channel's matches."""
+
+
+class Decoder(nn.Module):
+    """Predicts each next word from standardised channels, fused as `architecture.fusion` says.
+
+    Args:
+        worded: the channels that a lexicon can cover.
+    """
+
+    def __init__(
+        self,
+        architecture: Architecture,
+        widths: Mapping[str, int],
+        words: int,
+        worded: Collection[str] = (),
+    ) -> None:
         super().__init__()
         self.architecture = shape = architecture
         sizes = list(widths.values())
@@ -73,10 +103,22 @@ class Decoder(nn.Module):
         self.readout = nn.Linear(shape.hidden + fused + shape.embedding, shape.embedding)
         self.vocabulary = None if shape.tie_words else nn.Linear(shape.embedding, words, bias=False)
         self.word_bias = nn.Parameter(torch.zeros(words))
-        self.dropout = nn.Dropout(shape.dropout)
         nn.init.normal_(self.embedding.weight, std=shape.embedding**-0.5)
+        self.lexicon = Lexicon(widths, worded, words, shape.hidden) if shape.lexicon else None
+        joined = sum(len(reader.get_parameter("bias")) for reader in self._readers())
+        self.styles = nn.Parameter(torch.zeros(len(STYLES), joined)) if shape.styles else None
 
-    def forward(self, memory: Memory, prefixes: Prefixes) -> tuple[Tensor, Step]:
+    def _readers(self) -> list[nn.Module]:
+        readers = [self.recurrent[-1]]
+        if self.attention is not None:
+            readers.append(self.attention.query)
+        if isinstance(self.fusion, DynamicFusion):
+            readers.append(self.fusion.gates)
+        return readers
+
+    def forward(
+        self, memory: Memory, prefixes: Prefixes, dropout: Sequence[Tensor] = ()
+    ) -> tuple[Readout, Step]:
         """The readout at every node of the prefix tree, and how it was reached."""
         distinct, places = prefixes.word.unique(return_inverse=True)
         words = self.embed(distinct)
@@ -87,32 +129,34 @@ class Decoder(nn.Module):
             state = [part.index_select(0, parents) for part in state]
             state, step = self.step(memory, clips, state, word_inputs)
             steps.append(step)
-        hidden, fused, selection, attention = zip(*steps, strict=True)
+        _, hidden, fused, selection, attention = zip(*steps, strict=True)
         joined = Step(
+            prefixes.clip,
             torch.cat(hidden),
             torch.cat(fused),
             torch.cat(selection),
             [torch.cat(channel) for channel in zip(*attention, strict=True)],
         )
-        return self.read(joined, words.index_select(0, places)), joined
+        return self.read(joined, words.index_select(0, places), dropout), joined
 
-    def prepare(self, channels: Sequence[Steps]) -> Memory:
-        means = torch.cat([channel.mean() for channel in channels], dim=-1)
-        start = list(self.initial(means).to(means.dtype).tanh().split(self.architecture.hidden, 1))
-        readers = [self.recurrent[-1]]
+    def prepare(self, channels: Sequence[Steps], styles: Sequence[int] = (0,)) -> Memory:
+        """`styles` has a number for each clip, or one for all."""
+        means = [channel.mean() for channel in channels]
+        initial = self.initial(torch.cat(means, dim=-1)).to(means[0].dtype)
+        start = list(initial.tanh().split(self.architecture.hidden, 1))
         attended = []
         if self.attention is not None:
-            readers.append(self.attention.query)
             if self.fusion is None:
                 channels = [concatenate(channels)]
             vectors = [channel.vectors for channel in channels]
             values = vectors if self.fusion is None else self.fusion.project(vectors)
             attended = self.attention.prepare(channels, values)
-        if isinstance(self.fusion, DynamicFusion):
-            readers.append(self.fusion.gates)
-        weight = torch.cat([reader.get_parameter("weight") for reader in readers])
-        bias = torch.cat([reader.get_parameter("bias") for reader in readers])
-        return Memory(attended, start, weight, bias)
+        weight = torch.cat([reader.get_parameter("weight") for reader in self._readers()])
+        bias = torch.cat([reader.get_parameter("bias") for reader in self._readers()])
+        if self.styles is not None:
+            bias = (bias + self.styles[list(styles)]).expand(len(initial), -1)
+        matches = None if self.lexicon is None else self.lexicon.match(means)
+        return Memory(attended, start, weight, bias, matches)
 
     def embed(self, words: Tensor) -> Tensor:
         """Word vectors whose entries start at unit size, as the features' do."""
@@ -126,7 +170,8 @@ class Decoder(nn.Module):
         shape = self.architecture
         top = state[-2]
         edges = [4 * shape.hidden, 4 * shape.hidden + shape.attention]
-        product = nn.functional.linear(top, memory.weight, memory.bias)
+        bias = memory.bias if self.styles is None else memory.bias.index_select(0, clips)
+        product = torch.addmm(bias, top, memory.weight.T)
         recurrent, query, gates = product.tensor_split(edges, dim=1)
 
         fused = selection = top[:, :0]
@@ -145,21 +190,29 @@ class Decoder(nn.Module):
             below = _lstm(word_inputs + self.recurrent[0](state[0]), state[1])
             word_inputs = self.from_below(below[0])
         above = _lstm(word_inputs + recurrent, state[-1])
-        return below + above, Step(above[0], fused, selection, list(weights))
+        return below + above, Step(clips, above[0], fused, selection, list(weights))
 
-    def read(self, step: Step, words: Tensor) -> Tensor:
-        """Eq. 7's hidden layer, from a step and the vectors of the words that it was given."""
-        inputs = self.dropout(torch.cat([step.hidden, step.fused, words], dim=1))
-        hidden: Tensor = self.dropout(self.readout(inputs).tanh())
-        return hidden
+    def read(self, step: Step, words: Tensor, dropout: Sequence[Tensor] = ()) -> Readout:
+        """Eq. 7's hidden layer, from a step and the vectors of the words that it was given.
 
-    def logits(self, readout: Tensor, among: Tensor | None = None) -> Tensor:
+        `dropout` has a factor for each of the layer's inputs, and one for each of its outputs.
+        """
+        inputs = torch.cat([step.hidden, step.fused, words], dim=1)
+        hidden = self.readout(inputs * dropout[0] if dropout else inputs).tanh()
+        trust = None if self.lexicon is None else self.lexicon.weights(step.hidden, step.selection)
+        return Readout(hidden * dropout[1] if dropout else hidden, step.clips, trust)
+
+    def logits(self, memory: Memory, readout: Readout, among: Tensor | None = None) -> Tensor:
         """Eq. 7's vocabulary layer, for every word or only some."""
         weight = (self.embedding if self.vocabulary is None else self.vocabulary).weight
         bias: Tensor = self.word_bias
         if among is not None:
             weight, bias = weight.index_select(0, among), bias.index_select(0, among)
-        return nn.functional.linear(readout, weight, bias)
+        logits = nn.functional.linear(readout.hidden, weight, bias)
+        if memory.matches is None or readout.trust is None:
+            return logits
+        matches = memory.matches if among is None else memory.matches.index_select(2, among)
+        return weighted_sum(matches, readout.clips, readout.trust).add_(logits)
 
 
 def _lstm(gates: Tensor, cell: Tensor) -> State:

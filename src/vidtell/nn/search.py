@@ -1,11 +1,34 @@
 """Beam search, batched over clips and beams."""
 
+from functools import partial
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
 from vidtell.architecture import Search
 from vidtell.data.vocabulary import END, UNKNOWN
-from vidtell.nn.decoder import Decoder, Memory
+from vidtell.nn.decoder import Decoder, Memory, State
+from vidtell.nn.graphs import replayed
+
+_BLOCK = 64
+
+
+class Beams(NamedTuple):
+    """The state of a search. After the first word, a step changes no shape."""
+
+    clips: Tensor
+    scores: Tensor
+    """Clips x beams."""
+    said: Tensor
+    """Rows x places: END, then the words so far, the latest last."""
+    state: State
+    length: Tensor
+    """Of a caption that ends at the next step, its END included."""
+    best: Tensor
+    best_rank: Tensor
+    hopeful: Tensor
+    """For each clip, whether a beam can still beat its best."""
 
 
 @torch.inference_mode()
@@ -15,63 +38,114 @@ def beam_search(
     """Each clip's best caption, without its END.
 
     A caption has at least one word, no unknown word, and no loop. `may_double` marks the words
-    that may follow themselves. A clip leaves the batch once no beam of its own can still win.
+    that may follow themselves.
     """
-    device = memory.weight.device
-    count, limit = len(memory.start[0]), search.max_words
-    best = torch.full((count, limit + 1), END, device=device)
-    best_rank = memory.weight.new_full((count,), -torch.inf)
-
-    clips = torch.arange(count, device=device)
-    scores = memory.weight.new_zeros(count, 1)  # clips x beams
-    history = torch.full((count, 1), END, device=device)  # rows x words so far
-    state = memory.start
-    for length in range(1, limit + 2):
-        beams = scores.shape[1]
-        words = decoder.embed(history[:, -1])
-        rows = clips.repeat_interleave(beams)
-        state, step = decoder.step(memory, rows, state, decoder.from_word(words))
-        chances = decoder.logits(decoder.read(step, words)).log_softmax(dim=1)
-        _forbid(chances, history[:, 1:], may_double, must_end=length > limit)
-
-        size = chances.shape[1]
-        totals = chances.add_(scores.view(-1, 1)).view(len(clips), beams * size)
-        scores, picks = totals.topk(min(search.beam, beams * size), dim=1)
-        parents = picks // size + beams * torch.arange(len(clips), device=device).unsqueeze(1)
-        chosen = picks % size
-        grown = torch.cat([history[parents], chosen.unsqueeze(2)], dim=2)
-
-        ranks = scores.masked_fill(chosen != END, -torch.inf) / length**search.length_penalty
-        rank, beam = ranks.max(dim=1)
-        better = rank > best_rank[clips]
-        best_rank[clips[better]] = rank[better]
-        best[clips[better], :length] = grown[better, beam[better], 1:]
-
-        scores = scores.masked_fill(chosen == END, -torch.inf)
-        hopeful = scores.amax(dim=1) / (limit + 1) ** search.length_penalty > best_rank[clips]
-        if not hopeful.any():
-            break
-        clips, scores, history = clips[hopeful], scores[hopeful], grown[hopeful].flatten(0, 1)
-        survivors = parents[hopeful].flatten()
-        state = [part.index_select(0, survivors) for part in state]
-    return [caption[: caption.index(END)] for caption in best.tolist()]
+    count, device = len(memory.start[0]), memory.weight.device
+    found = torch.full((count, max(search.max_words, 3)), END, device=device)
+    beams = Beams(
+        torch.arange(count, device=device),
+        memory.weight.new_zeros(count, 1),
+        found.clone(),
+        memory.start,
+        memory.weight.new_ones(()),
+        found.clone(),
+        memory.weight.new_full((count,), -torch.inf),
+        torch.ones(count, dtype=torch.bool, device=device),
+    )
+    step = partial(advance, decoder, search)
+    graphed = replayed(step, decoder, search) if device.type == "cuda" else step
+    for place in range(search.max_words + 1):
+        beams = (graphed if place else step)(memory, may_double, beams)
+        left = int(beams.hopeful.sum())
+        # A graph wants one shape, and a GPU gains little from fewer rows.
+        if not left or (left < len(beams.clips) and device.type != "cuda"):
+            found[beams.clips] = beams.best
+            if not left:
+                break
+            beams = _hopeful(beams)
+    return [[word for word in caption if word != END] for caption in found.tolist()]
 
 
-def _forbid(chances: Tensor, said: Tensor, may_double: Tensor, must_end: bool) -> None:
-    """Rule out the words that may not follow `said`, in place."""
-    if must_end:
-        chances[:, END + 1 :] = -torch.inf
-        return
-    length = said.shape[1]
-    # UNKNOWN is always forbidden, so it stands in wherever a rule does not apply.
-    banned = [said.new_full((len(said), 1), UNKNOWN)]
-    if length == 0:
-        banned.append(said.new_full((len(said), 1), END))
-    else:  # a word twice running
-        banned.append(said[:, -1:].masked_fill(may_double[said[:, -1:]], UNKNOWN))
-    if length >= 3:
-        again = said[:, -3:-2] == said[:, -1:]  # two words twice running
-        banned.append(said[:, -2:-1].masked_fill(~again, UNKNOWN))
-        echo = (said[:, :-2] == said[:, -2:-1]) & (said[:, 1:-1] == said[:, -1:])  # any three twice
-        banned.append(said[:, 2:].masked_fill(~echo, UNKNOWN))
-    chances.scatter_(1, torch.cat(banned, dim=1), -torch.inf)
+def advance(
+    decoder: Decoder, search: Search, memory: Memory, may_double: Tensor, beams: Beams
+) -> Beams:
+    """Add a word to each beam. Nothing here waits for the device."""
+    count, width = beams.scores.shape
+    words = decoder.embed(beams.said[:, -1])
+    rows = beams.clips.unsqueeze(1).expand(-1, width).flatten()
+    state, step = decoder.step(memory, rows, beams.state, decoder.from_word(words))
+    chances = decoder.logits(memory, decoder.read(step, words)).log_softmax(dim=1)
+    ending = chances[:, END].masked_fill(beams.length == 1, -torch.inf)
+    chances.scatter_(1, _banned(beams.said, may_double), -torch.inf)
+    chances, options = _top(chances, search.beam)
+    chances = chances.masked_fill(beams.length > search.max_words, -torch.inf)
+    totals = torch.cat([ending.unsqueeze(1), chances], dim=1) + beams.scores.view(-1, 1)
+    options = torch.nn.functional.pad(options, (1, 0), value=END)
+
+    scores, picks = totals.view(count, -1).topk(min(search.beam, totals.numel() // count))
+    chosen = options.view(count, -1).gather(1, picks)
+    firsts = torch.arange(0, count * width, width, device=picks.device).unsqueeze(1)
+    parents = picks // options.shape[1] + firsts
+
+    ended = chosen == END
+    rank, beam = scores.masked_fill(~ended, -torch.inf).max(dim=1, keepdim=True)
+    rank = rank / beams.length**search.length_penalty
+    better = rank > beams.best_rank.unsqueeze(1)
+    best = torch.where(better, beams.said[parents.gather(1, beam).squeeze(1)], beams.best)
+    best_rank = torch.maximum(rank.squeeze(1), beams.best_rank)
+
+    scores, parents = scores.masked_fill(ended, -torch.inf), parents.flatten()
+    return Beams(
+        beams.clips,
+        scores,
+        torch.cat([beams.said.index_select(0, parents)[:, 1:], chosen.view(-1, 1)], dim=1),
+        [part.index_select(0, parents) for part in state],
+        beams.length + 1,
+        best,
+        best_rank,
+        scores.amax(dim=1) / (search.max_words + 1) ** search.length_penalty > best_rank,
+    )
+
+
+def _banned(said: Tensor, may_double: Tensor) -> Tensor:
+    """The words that may not go on from each row. END stands in wherever a rule does not apply."""
+    last, before = said[:, -1:], said[:, -2:-1]
+    echo = (said[:, :-2] == before) & (said[:, 1:-1] == last) & (before != END)
+    rules = (
+        torch.full_like(last, END),
+        torch.full_like(last, UNKNOWN),
+        last * ~may_double[last],  # a word twice running
+        before * (said[:, -3:-2] == last),  # two words twice running
+        said[:, 2:] * echo,  # any three twice
+    )
+    return torch.cat(rules, dim=1)
+
+
+def _top(chances: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Each row's `topk`, which lie in the blocks with the highest peaks: several times quicker."""
+    rows, size = chances.shape
+    whole = size - size % _BLOCK
+    if whole <= count * _BLOCK:
+        return chances.topk(min(count, size))
+    peaks = chances[:, :whole].view(rows, -1, _BLOCK).amax(dim=2)
+    every = torch.arange(size, device=chances.device)
+    blocks = every[:whole].view(-1, _BLOCK)[peaks.topk(count).indices].flatten(1)
+    places = torch.cat([blocks, every[whole:].expand(rows, -1)], dim=1)
+    top, picks = chances.gather(1, places).topk(count)
+    return top, places.gather(1, picks)
+
+
+def _hopeful(beams: Beams) -> Beams:
+    """Without the clips that are settled."""
+    clips = beams.hopeful
+    rows = clips.repeat_interleave(beams.scores.shape[1])
+    return Beams(
+        beams.clips[clips],
+        beams.scores[clips],
+        beams.said[rows],
+        [part[rows] for part in beams.state],
+        beams.length,
+        beams.best[clips],
+        beams.best_rank[clips],
+        clips[clips],
+    )

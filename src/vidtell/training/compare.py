@@ -6,8 +6,8 @@ from pathlib import Path
 from statistics import fmean, stdev
 
 import numpy as np
-import torch
 
+from vidtell.hardware import Hardware
 from vidtell.metrics import Scorer, Scores
 from vidtell.metrics.resampling import Statistics, randomisation_test
 from vidtell.model.folder import load_model
@@ -49,7 +49,7 @@ def run_systems(
     corpus: Corpus,
     references: References,
     folder: Path,
-    device: torch.device,
+    hardware: Hardware,
     report: Reporter,
 ) -> dict[str, list[Scores]]:
     """Train whichever runs are unfinished, and score each on the references' clips."""
@@ -63,8 +63,14 @@ def run_systems(
         report.note(f"Run {number} of {len(runs)}: {system}, seed {seed}")
         run = folder / system / f"seed-{seed}"
         with claim(run):
-            train(recipe.override(seed=seed, model={"fusion": system}), corpus, run, device, report)
-        captions = load_model(run).to(device).caption(corpus.features[clip] for clip in references)
+            train(
+                recipe.override(seed=seed, model={"fusion": system}), corpus, run, hardware, report
+            )
+        captions = (
+            load_model(run)
+            .to(hardware.device)
+            .caption(corpus.features[clip] for clip in references)
+        )
         texts = (caption.text for caption in captions)
         results[system].append(scorer.score(dict(zip(references, texts, strict=True))))
     return results

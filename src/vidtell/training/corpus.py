@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -17,14 +16,15 @@ from vidtell.errors import VidtellError
 from vidtell.features.choice import FeatureChoice
 from vidtell.features.clip import ClipFeatures
 from vidtell.features.extractor import Extractor
-from vidtell.features.library import Library, from_store, from_videos
-from vidtell.features.spec import FeatureSpec
+from vidtell.features.library import from_store, from_videos
+from vidtell.features.spec import FeatureSpec, has_text_tower, require_features
 from vidtell.features.store import FeatureStore
 from vidtell.hardware import Hardware
+from vidtell.model.folder import load_model
+from vidtell.model.model import Model
 from vidtell.progress import Reporter
 from vidtell.training.recipe import Data, Recipe
 from vidtell.training.splits import MIN_VALIDATION, hold_out, stated_splits
-from vidtell.training.stand_ins import stand_ins
 from vidtell.training.survey import survey
 
 References = Mapping[str, Sequence[str]]
@@ -34,11 +34,14 @@ References = Mapping[str, Sequence[str]]
 class Corpus:
     spec: FeatureSpec
     features: Mapping[str, ClipFeatures]
+    """Training clips that are not here are learnt from text alone."""
     train: References
     validation: References
     means: Mapping[str, NDArray[np.float64]]
     """Each channel's mean unit vector over the training clips that have video."""
     failures: int = 0
+    base: Model | None = None
+    """The model to start from."""
 
     @cached_property
     def digest(self) -> str:
@@ -46,6 +49,8 @@ class Corpus:
         digest = hashlib.sha256(json.dumps([dict(self.train), dict(self.validation)]).encode())
         for mean in self.means.values():
             digest.update(mean.tobytes())
+        for tensor in self.base.state_dict().values() if self.base else ():
+            digest.update(tensor.numpy().tobytes())
         return digest.hexdigest()
 
 
@@ -57,38 +62,51 @@ def open_corpus(
     hardware: Hardware,
     report: Reporter,
     also: Sequence[Clip] = (),
+    base: Model | None = None,
 ) -> Iterator[Corpus]:
     """Features that must be made are kept under `folder`. Clips in `also` get features too."""
     data = recipe.data
     stated = stated_splits(captions, data)
     with ExitStack() as stack:
-        wanted = [*stated.train, *stated.validation, *also]
-        library = _library(recipe, wanted, captions.mapping, folder, hardware, report, stack)
-        for name, clips in zip(("training", "validation"), stated, strict=True):
-            lacking = "video" if data.videos else "features"
-            if absent := library.shortfall(clips, f"{name} clips", lacking):
-                report.note(absent)
-        train, validation = hold_out(stated, library, data)
-        seen = [clip for clip in train if clip.id in library]
-        if not seen:
+        spec, store = _features(recipe, base, folder, stack)
+        if (data.caption_only or recipe.model.lexicon) and not any(
+            has_text_tower(spec[name])
+            for name in (base.architecture if base else recipe.model).channels(spec)
+        ):
+            labels = " and ".join(channel.label for channel in spec.values())
+            raise VidtellError(f"a lexicon and text alone need a text tower, which {labels} lack")
+        features: Mapping[str, ClipFeatures] = {}
+        failures = 0
+        if store is not None:
+            wanted = [*stated.train, *stated.validation, *also]
+            features = library = (
+                from_store(store, wanted, captions.mapping)
+                if data.features
+                else from_videos(
+                    store, Extractor(spec, hardware), wanted, data.videos, captions.mapping, report
+                )
+            )
+            failures = library.failures
+            for name, clips in zip(("training", "validation"), stated, strict=True):
+                lacking = "video" if data.videos else "features"
+                if absent := library.shortfall(clips, f"{name} clips", lacking):
+                    report.note(absent)
+        train, validation = hold_out(stated, features, data)
+        seen = [clip for clip in train if clip.id in features]
+        unseen = _caption_only(data, [clip for clip in train if clip.id not in features])
+        if not seen and (store is not None or not unseen):
             raise VidtellError("no training clip has a video or features")
-        spec = library.store.spec
-        means = survey(library, [clip.id for clip in seen])
+        means = survey(features, [clip.id for clip in seen]) if seen else _usual_means(spec, base)
         if validation:
-            survey(library, [clip.id for clip in validation])
-
-        features: Mapping[str, ClipFeatures] = library
-        unseen = _caption_only(data, [clip for clip in train if clip.id not in library])
-        if unseen:
-            made = stand_ins(unseen, spec, means, folder / "text", hardware, report)
-            features = ChainMap(made, library)  # type: ignore[arg-type]  # only the first is written
+            survey(features, [clip.id for clip in validation])
         corpus = Corpus(
             spec,
             features,
             {clip.id: clip.captions for clip in (*seen, *unseen)},
             {clip.id: clip.captions for clip in validation},
             means,
-            library.failures,
+            failures,
+            base,
         )
         held = sum(clip.split in ("train", None) for clip in validation)
         report.note(
@@ -104,23 +122,31 @@ def open_corpus(
         yield corpus
 
 
-def _library(
-    recipe: Recipe,
-    clips: Sequence[Clip],
-    mapping: Mapping[str, str],
-    folder: Path,
-    hardware: Hardware,
-    report: Reporter,
-    stack: ExitStack,
-) -> Library:
+def _features(
+    recipe: Recipe, base: Model | None, folder: Path, stack: ExitStack
+) -> tuple[FeatureSpec, FeatureStore | None]:
+    """How the features are made, and where they are kept, unless there is only text."""
+    if base and recipe.features:
+        recipe.features.require(base.features, "the model to start from")
     if recipe.data.features:
         store = stack.enter_context(FeatureStore(recipe.data.features))
-        if recipe.features:
-            recipe.features.require(store.spec, f"the store {store.folder}")
-        return from_store(store, clips, mapping)
-    spec = (recipe.features or FeatureChoice()).resolve()
-    store = stack.enter_context(FeatureStore.create(folder / "features", spec))
-    return from_videos(store, Extractor(spec, hardware), clips, recipe.data.videos, mapping, report)
+        where = f"the store {store.folder}"
+        if base:
+            require_features(base.features, "the model to start from", store.spec, where)
+        elif recipe.features:
+            recipe.features.require(store.spec, where)
+        return store.spec, store
+    spec = base.features if base else (recipe.features or FeatureChoice()).resolve()
+    if not recipe.data.videos:
+        return spec, None
+    return spec, stack.enter_context(FeatureStore.create(folder / "features", spec))
+
+
+def _usual_means(spec: FeatureSpec, base: Model | None) -> dict[str, NDArray[np.float64]]:
+    """With no video at all, only another model can say where videos lie in a backbone's space."""
+    model = base or load_model()
+    require_features(spec, "this run", model.features, "the shipped model, which text alone needs,")
+    return {name: model.standardisers[name].get_buffer("mean").double().numpy() for name in spec}
 
 
 def _caption_only(data: Data, clips: Sequence[Clip]) -> list[Clip]:

@@ -21,6 +21,8 @@ def describe(row: Mapping[str, float]) -> str:
     text = f"epoch {row['epoch']:.1f}: loss {row['likelihood']:.2f}"
     if "cider" in row:
         text += f", validation CIDEr {row['cider']:.1f}"
+    if "detailed" in row:
+        text += f", detailed reward {row['detailed']:.1f}"
     shares = [f"{name} {row[key]:.0%}" for name, key in _selections(row).items()]
     return f"{text} ({', '.join(shares)})" if shares else text
 

@@ -58,6 +58,8 @@ class Loss(Schema):
 class Training(Schema):
     optimiser: Literal["adamw", "adadelta"] = "adamw"
     rate: PositiveFloat = 2e-3
+    wide_layer: NonNegativeInt = 0
+    """A layer with more inputs than this learns slower in proportion, or its tanh saturates."""
     schedule: Literal["linear", "constant"] = "linear"
     weight_decay: NonNegativeFloat = 0.1
     gradient_limit: PositiveFloat = 10.0
@@ -75,6 +77,30 @@ class Training(Schema):
     """How many words from outside the batch stand for them all in the softmax; 0 is exact."""
     noise: NonNegativeFloat = 0.7
     step_dropout: Share = 0.25
+    spelling: bool = False
+    """Whether misspellings are kept out of the vocabulary. `sized` turns it on for a new run."""
+    keep_words: tuple[str, ...] = ()
+    drop_words: tuple[str, ...] = ()
+
+
+class Reward(Schema):
+    """Self-critical training, in which the model learns from its own sentences."""
+
+    samples: Annotated[int, Field(ge=0, le=64)] = 0
+    """Sentences drawn for each clip of a batch."""
+    likelihood: NonNegativeFloat = 0.05
+    """The weight that is left to the ordinary loss, which keeps the grammar sound."""
+    detail: NonNegativeFloat = 0.15
+    """For the detailed style, the worth of a nat of information; 100 points of CIDEr-D are 1."""
+    doubt: NonNegativeFloat = 0.2
+    """The cost of a word that none of the clip's captions has, as a share of its information."""
+
+    @field_validator("samples")
+    @classmethod
+    def _something_to_compare(cls, samples: int) -> int:
+        if samples == 1:
+            raise ValueError("must be 0, or 2 or more, as samples are compared with each other")
+        return samples
 
 
 class Comparison(Schema):
@@ -101,6 +127,7 @@ class Recipe(Schema):
     model: Architecture = Architecture()
     loss: Loss = Loss()
     training: Training = Training()
+    reward: Reward = Reward()
     search: Search = Search()
     compare: Comparison = Comparison()
 
@@ -124,23 +151,42 @@ class Recipe(Schema):
         """A copy with these values, or tables of values. `None` changes nothing."""
         return self.check(_merge(self.model_dump(exclude_unset=True), changes), "the recipe")
 
-    def sized(self, data: Sequence[Sequence[str]]) -> Self:
-        """Fill in the settings that were left out with those that suit these clips' captions."""
+    def sized(
+        self, data: Sequence[Sequence[str]], base: tuple[Architecture, Search] | None = None
+    ) -> Self:
+        """Fill in what was left out to suit these clips' captions, and a model to start from."""
         clips, captions = len(data), sum(map(len, data))
         lengths = sorted(len(split_words(own[0])) for own in data)
         per_clip = min(5, -(-captions // clips))
         batch = min(max(clips // 12, 8), 32)
         batches = -(-captions // (per_clip * batch))
+        longest = min(lengths[clips * 99 // 100], 200)
         defaults: dict[str, Any] = {
             "training": {
                 "clips_per_batch": batch,
                 "epochs": max(6, -(-400 // batches)),  # small sets still need some hundred steps
                 "min_clips": 1 if clips < 1000 else 2,
+                "spelling": True,
             },
-            "search": {"max_words": min(max(30, lengths[clips * 99 // 100]), 200)},
+            "search": {"max_words": max(30, longest)},
         }
-        if clips < 2000:
+        if base:
+            shape, search = base
+            for name in sorted(self.model.model_fields_set - {"dropout"}):
+                if getattr(self.model, name) != getattr(shape, name):
+                    raise VidtellError(
+                        f"model.{name} is {getattr(shape, name)} in the model to start from, "
+                        "and cannot change; leave it out"
+                    )
+            defaults["model"] = dict(shape)
+            defaults["search"] = dict(search) | {"max_words": max(search.max_words, longest)}
+            defaults["loss"] = {"entropy": 0, "balance": 0}  # its gate is formed already
+            epochs = max(2, -(-200 // batches))
+            defaults["training"] |= {"epochs": epochs, "rate": 1e-3, "noise": 0.4, "validations": 8}
+        elif clips < 2000:
             defaults["model"] = {"hidden": 256, "pathway": 256, "attention": 64, "embedding": 192}
+        if self.data.caption_only and not base:
+            defaults["model"] = defaults.get("model", {}) | {"lexicon": True}
         return self.check(_merge(defaults, self.model_dump(exclude_unset=True)), "the recipe")
 
 

@@ -1,72 +1,108 @@
-"""Features for clips that have captions but no video, made from the captions.
+"""Features for clips that have captions but no video.
 
-A backbone's text tower shares its space, but sits apart in it. Moving the texts' mean and spread
-onto the videos' gives vectors that the decoder can take for frames.
+A clip's words, through the lexicon, foretell under a third of the variance of its features. A
+stand-in is what they foretell, plus the rest from a real clip drawn afresh each time. It is then as
+vague as a video is, and the decoder does not learn to trust it more.
 """
 
-import hashlib
-import json
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from random import Random
+from itertools import accumulate
 
-import numpy as np
-from numpy.typing import NDArray
-from safetensors.numpy import load_file, save
+import torch
+from torch import Tensor, nn
 
-from vidtell.data import Clip
-from vidtell.features.clip import ClipFeatures, Track
-from vidtell.features.spec import FeatureSpec
-from vidtell.features.text import embed_texts
-from vidtell.files import atomic_path
-from vidtell.hardware import Hardware
-from vidtell.progress import Reporter
+from vidtell.features.clip import ClipFeatures
+from vidtell.model.model import Model
+from vidtell.nn.attention import Steps
+from vidtell.nn.lexicon import Lexicon
+from vidtell.training.evidence import Evidence
 
-_STEPS = 2
-_CAPTIONS_A_STEP = 12  # more than the tower reads
+_MOST_DONORS = 5000
+_RIDGE = 3000
+_USUAL_SLOPE = 0.3
+_USUAL_SLOPE_WORTH = 20  # clips
 
 
-def stand_ins(
-    clips: Sequence[Clip],
-    spec: FeatureSpec,
-    video_means: Mapping[str, NDArray[np.float64]],
-    folder: Path,
-    hardware: Hardware,
-    report: Reporter,
-) -> dict[str, ClipFeatures]:
-    """Each clip's stand-in. The towers' output is kept in `folder`, for a run that resumes."""
-    own = [_texts(clip) for clip in clips]
-    texts = [text for steps in own for text in steps]
-    edges = np.cumsum([len(steps) for steps in own])[:-1]
-    tracks = {}
-    for name, channel in spec.items():
-        key = hashlib.sha256(json.dumps([channel.label, texts]).encode()).hexdigest()[:16]
-        path = folder / f"{name}-{key}.safetensors"
-        if not path.exists():
-            made = embed_texts(channel, texts, hardware)
-            vectors = np.stack(list(report.track(made, len(texts), f"Reading text for {name}")))
-            folder.mkdir(exist_ok=True)
-            with atomic_path(path) as temporary:
-                temporary.write_bytes(save({"vectors": vectors}))
-        moved = _move(load_file(path)["vectors"], video_means[name])
-        tracks[name] = [Track(steps, np.zeros(len(steps))) for steps in np.split(moved, edges)]
-    return {
-        clip.id: ClipFeatures(0, 0, {name: tracks[name][number] for name in spec})
-        for number, clip in enumerate(clips)
-    }
+class StandIns:
+    """`features` has the clips with video, of which `seen` are for training."""
+
+    def __init__(
+        self,
+        model: Model,
+        lexicon: Lexicon,
+        evidence: Evidence,
+        features: Mapping[str, ClipFeatures],
+        seen: Sequence[str],
+    ) -> None:
+        self._model, self._lexicon = model, lexicon
+        self._evidence, self._features = evidence, features
+        self._donors = seen[:: len(seen) // _MOST_DONORS + 1]
+        self._maps = [_USUAL_SLOPE * torch.eye(w, device=model.device) for w in lexicon.widths]
+        if self._donors:
+            means = [[c.mean() for c in model.channels([features[d]])] for d in self._donors]
+            self._maps = [
+                _fit(meanings, torch.cat([clip[place] for clip in means]))
+                for place, meanings in zip(
+                    lexicon.places, self._meanings(self._donors), strict=True
+                )
+            ]
+
+    def channels(self, clips: Sequence[str]) -> list[Steps]:
+        """The decoder's input for clips with and without video."""
+        device = self._model.device
+        rows = [row for row, clip in enumerate(clips) if clip not in self._features]
+        shown = list(clips)
+        if self._donors:
+            draws = torch.randint(len(self._donors), (len(rows),)).tolist()
+            for row, draw in zip(rows, draws, strict=True):
+                shown[row] = self._donors[draw]
+            channels = self._model.channels([self._features[clip] for clip in shown])
+        else:
+            mask = torch.ones(len(clips), 1, dtype=torch.bool, device=device)
+            channels = [
+                Steps(torch.randn(len(clips), 1, channel.width, device=device), mask)
+                for channel in self._model.features.values()
+            ]
+        if not rows:
+            return channels
+        meanings = self._meanings([clips[row] for row in rows])
+        if self._donors:
+            lent = self._meanings([shown[row] for row in rows])
+            meanings = [own - other for own, other in zip(meanings, lent, strict=True)]
+        for place, channel in enumerate(channels):
+            if place in self._lexicon.places:
+                part = self._lexicon.places.index(place)
+                channel.vectors[rows] += (meanings[part] @ self._maps[part]).unsqueeze(1)
+            else:  # with no text tower it is missing, and the training mean says nothing
+                channel.vectors[rows] = 0
+        return channels
+
+    def _meanings(self, clips: Sequence[str]) -> list[Tensor]:
+        """In each channel, the direction of each clip's words, with entries of size one."""
+        codes = self._lexicon.codes
+        bags = [self._evidence.bag(clip) for clip in clips]
+        words = torch.tensor([word for bag in bags for word in bag], dtype=torch.int64)
+        starts = torch.tensor([0, *accumulate(map(len, bags[:-1]))])
+        weights = torch.tensor([weight for bag in bags for weight in bag.values()])
+        sums = nn.functional.embedding_bag(
+            words.to(codes.device),
+            codes,
+            starts.to(codes.device),
+            mode="sum",
+            per_sample_weights=weights.to(codes),
+        )
+        parts = self._lexicon.unit(sums).split(self._lexicon.widths, dim=1)
+        return [part * part.shape[1] ** 0.5 for part in parts]
 
 
-def _texts(clip: Clip) -> list[str]:
-    """Several captions in one text describe a clip as well as their mean does, for one pass."""
-    captions = [caption.strip(" .") for caption in clip.captions]
-    Random(clip.id).shuffle(captions)
-    shares = (captions[step::_STEPS][:_CAPTIONS_A_STEP] for step in range(_STEPS))
-    return [". ".join(share) for share in shares if share]
-
-
-def _move(vectors: NDArray[np.float32], video_mean: NDArray[np.float64]) -> NDArray[np.float32]:
-    mean = vectors.mean(axis=0)
-    variances = [max(1 - float(m @ m), 1e-6) for m in (video_mean, mean)]  # of unit vectors
-    scale = np.sqrt(variances[0] / variances[1])
-    moved: NDArray[np.float32] = (video_mean + (vectors - mean) * scale).astype(np.float32)
-    return moved
+def _fit(meanings: Tensor, features: Tensor) -> Tensor:
+    """The linear map from one to the other, which stays near a plain rescaling if clips are few."""
+    meanings, features = meanings - meanings.mean(dim=0), features - features.mean(dim=0)
+    width = meanings.shape[1]
+    prior = _USUAL_SLOPE_WORTH * width
+    slope = ((meanings * features).sum() + _USUAL_SLOPE * prior) / (meanings.square().sum() + prior)
+    same = torch.eye(width, device=meanings.device)
+    rest: Tensor = torch.linalg.solve(
+        meanings.T @ meanings + _RIDGE * same, meanings.T @ (features - slope * meanings)
+    )
+    return slope * same + rest

@@ -11,20 +11,19 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
+from vidtell import workers
 from vidtell.data.batches import Batch, Batches
-from vidtell.data.vocabulary import UNKNOWN, Vocabulary
-from vidtell.data.word_classes import word_classes
 from vidtell.errors import VidtellError
 from vidtell.files import atomic_path
-from vidtell.hardware import has_bfloat16
 from vidtell.model.model import Model
-from vidtell.nn.prefixes import share_prefixes
+from vidtell.nn.lexicon import Lexicon
 from vidtell.training.corpus import Corpus
-from vidtell.training.objective import disturb, loss_terms, total_loss, word_chances
+from vidtell.training.exercise import Exercise
+from vidtell.training.objective import total_loss
+from vidtell.training.parallel import add_up
 from vidtell.training.recipe import Recipe
 
 _WARM_UP = 0.04  # of the steps
-_GUIDED = {"thing": "appearance", "action": "motion", "function": "correlation"}
 
 Row = dict[str, float]
 
@@ -39,52 +38,50 @@ class Progress:
     """The loss terms, summed over the steps since the log's last row."""
 
 
+def seed_step(seed: int, step: int) -> None:
+    """Step 0 makes the starting weights."""
+    torch.manual_seed(int(np.random.SeedSequence([seed, step]).generate_state(1)[0]))
+
+
 class Trainer:
     """Every step draws its randomness from the seed and its own number, so resuming is exact."""
 
-    def __init__(self, recipe: Recipe, corpus: Corpus, device: torch.device) -> None:
-        self.recipe, self.corpus = recipe, corpus
+    def __init__(
+        self, recipe: Recipe, corpus: Corpus, model: Model, lexicon: Lexicon | None
+    ) -> None:
+        self.recipe, self.corpus, self.model = recipe, corpus, model
         settings = recipe.training
-        vocabulary = Vocabulary.build(corpus.train.values(), settings.min_clips)
-        if len(vocabulary) <= UNKNOWN + 1:
-            raise VidtellError(f"no word is used by {settings.min_clips} or more training clips")
         self.progress = Progress()
-        self._seed()
-        self.model = Model(recipe.model, recipe.search, corpus.spec, vocabulary)
-        for name, standardiser in self.model.standardisers.items():
-            standardiser.fit(torch.from_numpy(corpus.means[name]))  # type: ignore[operator]
-        self.model.to(device)
-        self.averaged = copy.deepcopy(self.model).eval().requires_grad_(False)
+        self.averaged = copy.deepcopy(model).eval().requires_grad_(False)
         """The model that is validated and saved."""
-
-        self._clips = list(corpus.train)
+        self._exercise = Exercise(recipe, corpus, model, lexicon)
         self.batches = Batches(
-            [len(captions) for captions in corpus.train.values()],
+            [len(lesson.sentences) for lesson in self._exercise.lessons],
             settings.clips_per_batch,
             settings.captions_per_clip,
             recipe.seed,
         )
+        if self.batches.smallest < workers.current().count:
+            raise VidtellError(
+                f"a batch of {self.batches.smallest} clips is too small to share out; "
+                "use fewer workers, or raise training.clips_per_batch"
+            )
         self.steps = math.ceil(settings.epochs * self.batches.per_epoch)
         self._optimiser = self._make_optimiser()
-        self._bfloat16 = has_bfloat16(device)
-        self._guide = None
-        if recipe.loss.guide and self.model.pathways:
-            places = [self.model.pathways.index(_GUIDED[kind]) for kind in word_classes(vocabulary)]
-            self._guide = torch.tensor(places, device=device)
-
-    def _seed(self) -> None:
-        sequence = np.random.SeedSequence([self.recipe.seed, self.progress.step])
-        torch.manual_seed(int(sequence.generate_state(1)[0]))
 
     def _make_optimiser(self) -> torch.optim.Optimizer:
         settings = self.recipe.training
-        parameters = list(self.model.parameters())
+        layers = (module for module in self.model.modules() if isinstance(module, torch.nn.Linear))
+        wide = settings.wide_layer or math.inf
+        paces = {layer.weight: min(1, wide / layer.in_features) for layer in layers}
+        parameters = sorted(self.model.parameters(), key=lambda parameter: parameter.ndim == 1)
         groups = [
             {
-                "params": [p for p in parameters if p.ndim > 1],
-                "weight_decay": settings.weight_decay,
-            },
-            {"params": [p for p in parameters if p.ndim == 1], "weight_decay": 0.0},
+                "params": [parameter],
+                "weight_decay": settings.weight_decay if parameter.ndim > 1 else 0.0,
+                "pace": paces.get(parameter, 1),
+            }
+            for parameter in parameters
         ]
         if settings.optimiser == "adadelta":
             return torch.optim.Adadelta(groups, settings.rate, rho=0.95, eps=1e-6, foreach=True)
@@ -94,11 +91,13 @@ class Trainer:
         """Take one step. If the loss is not a number, keep the weights and return False."""
         settings, done = self.recipe.training, self.progress.step
         self.progress.step += 1
-        self._seed()
-        terms = self._terms(batch)
+        seed_step(self.recipe.seed, self.progress.step)
+        terms = self._exercise.terms(batch)
         self._optimiser.zero_grad()
-        total_loss(terms, self.recipe.loss, done / self.steps).backward()
+        total_loss(terms, self.recipe, done / self.steps).backward()
         gradients = [p.grad for p in self.model.parameters() if p.grad is not None]
+        terms = {name: term.detach().float() for name, term in terms.items()}
+        add_up([*gradients, *terms.values()])
         norm = torch.nn.utils.get_total_norm(gradients)
         if not (norm + terms["likelihood"]).isfinite():
             return False
@@ -107,8 +106,9 @@ class Trainer:
                 self.model.parameters(), settings.gradient_limit, norm
             )
         share = min((done + 1) / (_WARM_UP * self.steps), 1 - done / self.steps)
+        rate = settings.rate * (share if settings.schedule == "linear" else 1)
         for group in self._optimiser.param_groups:
-            group["lr"] = settings.rate * (share if settings.schedule == "linear" else 1)
+            group["lr"] = rate * group["pace"]
         self._optimiser.step()
 
         decay = min(settings.average, done / (done + 10))  # forget the random start quickly
@@ -117,28 +117,6 @@ class Trainer:
         for name, term in terms.items():
             self.progress.sums[name] = self.progress.sums.get(name, 0) + term.item()
         return True
-
-    def _terms(self, batch: Batch) -> dict[str, torch.Tensor]:
-        settings, model = self.recipe.training, self.model
-        ids = [self._clips[clip] for clip, _ in batch]
-        sentences = [
-            [
-                model.vocabulary.encode(self.corpus.train[id_][i], model.search.max_words)
-                for i in own
-            ]
-            for id_, (_, own) in zip(ids, batch, strict=True)
-        ]
-        prefixes = share_prefixes(sentences, model.device)
-        channels = [
-            disturb(channel, settings.noise, settings.step_dropout)
-            for channel in model.channels([self.corpus.features[id_] for id_ in ids])
-        ]
-        with torch.autocast(model.device.type, torch.bfloat16, enabled=self._bfloat16):
-            memory = model.decoder.prepare(channels)
-            readout, step = model.decoder(memory, prefixes)
-            chances = word_chances(model.decoder, readout, prefixes, settings.word_sample)
-        masks = [~channel.padding for channel in memory.channels]
-        return loss_terms(chances, step, prefixes, masks, self._guide)
 
     def save(self, path: Path) -> None:
         tensors = {

@@ -1,0 +1,139 @@
+"""Training and beam search, beside the same model in plain PyTorch.
+
+python benchmarks/decoder.py --captions FILE --features STORE
+"""
+
+import argparse
+import copy
+from collections.abc import Callable, Iterator
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+import numpy as np
+import plain
+import torch
+from rows import Row, print_table
+
+from vidtell.data import read_captions
+from vidtell.data.vocabulary import Vocabulary, common_words
+from vidtell.features.clip import ClipFeatures, Track
+from vidtell.features.spec import Imported
+from vidtell.features.store import FeatureStore
+from vidtell.hardware import choose_hardware, has_bfloat16, keep_freed_memory
+from vidtell.model.folder import SHIPPED, load_model
+from vidtell.model.model import Model
+from vidtell.nn.search import beam_search
+from vidtell.training.corpus import Corpus
+from vidtell.training.recipe import Recipe
+from vidtell.training.trainer import Trainer
+
+PAPER = Path(__file__).parents[1] / "recipes/paper-msvd.toml"
+WIDTH = 5
+
+
+def race(rounds: int, *sides: Callable[[], object]) -> list[float]:
+    """Each side's median seconds, taking turns, after a round to warm up."""
+    times = [[] for _ in sides]
+    for _ in range(rounds + 1):
+        for side, own in zip(sides, times, strict=True):
+            started = perf_counter()
+            side()
+            if torch.cuda.is_available():
+                torch.cuda.synchronize()
+            own.append(perf_counter() - started)
+    return [median(own[1:]) for own in times]
+
+
+def training(name: str, recipe: Recipe, model: Model, corpus: Corpus) -> Row:
+    theirs, settings = copy.deepcopy(model), recipe.training
+    trainer = Trainer(recipe, corpus, model, None)
+    batches = trainer.batches.starting_at(0)
+    size = settings.clips_per_batch * settings.captions_per_clip
+    pairs = [(clip, caption) for clip, own in corpus.train.items() for caption in own]
+    random, taught = np.random.default_rng(0), []
+    kind = torch.optim.Adadelta if settings.optimiser == "adadelta" else torch.optim.AdamW
+    optimiser = kind(theirs.parameters())
+
+    def our_step() -> None:
+        batch = next(batches)
+        taught.append(sum(len(captions) for _, captions in batch))
+        trainer.learn(batch)
+
+    def their_step() -> None:
+        clips, texts = zip(*(pairs[n] for n in random.integers(len(pairs), size=size)), strict=True)
+        rows = [torch.tensor(model.vocabulary.encode(t, model.search.max_words)) for t in texts]
+        padded = torch.nn.utils.rnn.pad_sequence(rows, True, plain.PADDING).to(model.device)
+        channels = theirs.channels([corpus.features[clip] for clip in clips])
+        optimiser.zero_grad()
+        plain.loss(theirs.decoder.train(), channels, padded).backward()
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), settings.gradient_limit)
+        optimiser.step()
+
+    ours, other = race(4, our_step, their_step)
+    ours, other = median(taught) / ours, size / other
+    precision = "bfloat16" if has_bfloat16(model.device) else "float32"
+    return Row(
+        f"Training, {name} sizes",
+        f"{ours:.0f} captions a second, {precision}",
+        f"Plain PyTorch, float32: {other:.0f}",
+        f"{ours / other:.1f} times faster",
+        "8 times",
+    )
+
+
+def searching(model: Model, batches: list[list[ClipFeatures]]) -> Row:
+    search = model.search.model_copy(update={"beam": WIDTH})
+    inputs = [model.channels(clips) for clips in batches]
+
+    @torch.inference_mode()
+    def our_search() -> None:
+        for channels in inputs:
+            beam_search(model.decoder, model.decoder.prepare(channels), search, model.may_double)
+
+    def their_search() -> None:
+        for channels in inputs:
+            plain.search(model.decoder, channels, WIDTH, search.max_words)
+
+    ours, other = (1000 * seconds / len(batches) for seconds in race(2, our_search, their_search))
+    return Row(
+        f"Beam search, width {WIDTH}, a batch of {len(batches[0])}",
+        f"{ours:.0f} ms",
+        f"Plain PyTorch, batched beam: {other:.0f} ms",
+        f"{other / ours:.1f} times faster",
+        "4 times",
+    )
+
+
+def rows(captions: Path, features: Path) -> Iterator[Row]:
+    """`captions` should be MSVD's, and `features` a store with the default backbones."""
+    keep_freed_memory()
+    device = choose_hardware().device
+    train = read_captions([captions]).select("train").references()
+    with FeatureStore(features) as store:
+        clips = [store[clip] for clip in islice(cycle(store), 256)]
+    shipped = load_model().to(device)
+    yield searching(shipped, [[clip] for clip in clips[:16]])
+    yield searching(shipped, [clips])
+
+    corpus = Corpus(shipped.features, dict(zip(train, cycle(clips))), train, {}, {})
+    # Without styles both sides learn from the same captions.
+    recipe = Recipe.read(SHIPPED / "recipe.toml").override(model={"styles": False})
+    yield training("the shipped", recipe, shipped, corpus)
+
+    recipe = Recipe.read(PAPER)
+    spec = {name: Imported(backbone=name, width=4096) for name in ("appearance", "motion")}
+    noise = Track(np.random.default_rng(0).normal(size=(28, 4096)).astype(np.float16), np.zeros(28))
+    clip = ClipFeatures(0, 0, dict.fromkeys(spec, noise))
+    vocabulary = Vocabulary(common_words(train.values(), 1)[0])
+    model = Model(recipe.model, recipe.search, spec, vocabulary).to(device)
+    corpus = Corpus(spec, dict.fromkeys(train, clip), train, {}, {})
+    yield training("the paper's", recipe.override(training={"word_sample": 512}), model, corpus)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--captions", type=Path, required=True)
+    parser.add_argument("--features", type=Path, required=True)
+    print_table(rows(**vars(parser.parse_args())))

@@ -1,0 +1,44 @@
+"""Scoring the model on the validation clips."""
+
+from statistics import fmean
+
+from vidtell.data.vocabulary import spaced
+from vidtell.metrics import Cider
+from vidtell.model.model import Model
+from vidtell.training.corpus import Corpus
+from vidtell.training.evidence import Evidence
+from vidtell.training.recipe import Reward
+from vidtell.training.rewards import Rewards
+
+
+class Validation:
+    def __init__(self, corpus: Corpus, model: Model, reward: Reward) -> None:
+        self._clips, self._features, self._model = list(corpus.validation), corpus.features, model
+        references, vocabulary = corpus.validation, model.vocabulary
+        self._cider = (
+            Cider({clip: list(map(spaced, own)) for clip, own in references.items()})
+            if references
+            else None
+        )
+        self._rewards = None
+        if references and model.architecture.styles:
+            evidence = Evidence(references, vocabulary)
+            self._rewards = Rewards(references, vocabulary, evidence, reward)
+
+    def __call__(self) -> dict[str, float]:
+        """The brief style's CIDEr and mean selection, and the detailed style's reward."""
+        if self._cider is None:
+            return {}
+        clips, model = self._clips, self._model
+        captions = list(model.caption((self._features[clip] for clip in clips), style="brief"))
+        row = {"cider": 100 * fmean(self._cider.score(clips, [spaced(c.text) for c in captions]))}
+        if self._rewards:
+            detailed = model.caption((self._features[clip] for clip in clips), style="detailed")
+            sentences = [model.vocabulary.encode(c.text, len(c.text)) for c in detailed]
+            row["detailed"] = 100 * fmean(
+                self._rewards(clips, ["detailed"] * len(clips), sentences)
+            )
+        words = [word for caption in captions for word in caption.words]
+        for pathway in model.pathways:
+            row[f"selected_{pathway}"] = fmean(word.pathways[pathway] for word in words)
+        return row
