@@ -57,10 +57,7 @@ class TorchBackbone:
         self._network = network.to(self._device, self._dtype).eval()
         if hardware.precision == "int8" and network.int8_part:
             quantise(network.get_submodule(network.int8_part))
-            # Weights arrive mapped from their file. Copying those that are left lets the file go,
-            # with all the pages that were read to make the int8 ones.
-            for parameter in network.parameters():
-                parameter.data = parameter.data.clone()
+            network.release_file()
         self._normalise = Normalise(channel).to(self._device)
         self._steps_a_pass = max(1, _FRAMES_A_CLIP * hardware.backbone_batch // channel.run)
 

@@ -89,6 +89,7 @@ def export(graph: Graph) -> bytes:
     channel = graph.channel
     network = (XClipNetwork if channel.network == "xclip" else ImageNetwork)(graph.weights)
     _use_operators(network.tower)
+    network.release_file()
     if network.whole_clips:
         first_token_only(network.tower.encoder.layers[-1])
     steps = 3 if network.whole_clips else 1
@@ -113,6 +114,7 @@ def export(graph: Graph) -> bytes:
 
 def main() -> None:
     """Export what standard input lists. Standard output takes the cause of a failure."""
+    gc.set_threshold(200_000)  # imports and tracing make many objects, and few die
     try:
         for channel, weights in json.load(sys.stdin):
             graph = Graph(Extracted(**channel), Path(weights))

@@ -35,6 +35,14 @@ class Network(nn.Module):
     int8_part: str | None = None
     """The submodule whose linear layers are known to bear eight bits."""
 
+    def release_file(self) -> None:
+        """Copy the float weights that are left once most have been made int8.
+
+        They arrive mapped from their file, which can then go, with all the pages that were read.
+        """
+        for parameter in self.parameters():
+            parameter.data = parameter.data.clone()
+
 
 class ImageNetwork(Network):
     """A transformers or timm image model, or the vision tower of a larger one."""
