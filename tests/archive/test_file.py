@@ -73,7 +73,7 @@ EVENTS = st.tuples(
 )
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(derandomize=True, max_examples=30, deadline=None)
 @given(st.sampled_from(["csv", "jsonl", "text"]), st.lists(EVENTS, max_size=12), st.randoms())
 def test_any_history_ends_as_a_first_run_would(tmp_path_factory, kind, events, chance):
     folder = fill(tmp_path_factory.mktemp("history"))

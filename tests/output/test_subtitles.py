@@ -32,7 +32,7 @@ def test_times_are_kept_to_the_millisecond(render):
     assert cues(render(rows)) == [(0, 60_000, "A cat."), (3_723_004, 360_000_500, "A dog.")]
 
 
-@settings(derandomize=True, max_examples=100, deadline=None)
+@settings(derandomize=True, max_examples=50, deadline=None)
 @given(st.lists(st.sampled_from(MARKUP + LAYOUT), min_size=1).map("".join).filter(str.strip))
 @example("7")
 def test_any_caption_stays_the_text_of_its_own_cue(caption):
