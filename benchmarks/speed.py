@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rows import Row, apart, print_table
 
-BENCHMARKS = ("captioning", "startup", "backbones")
+BENCHMARKS = ("captioning", "startup", "backbones", "frames", "decoder")
 
 
 def measure(name: str, videos: list[Path]) -> list[Row]:

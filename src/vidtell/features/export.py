@@ -109,7 +109,8 @@ def export(graph: Graph) -> bytes:
     header = '<ir_version: 10, opset_import: ["": 21]> empty () => () {}\n'
     model.functions.extend(onnx.parser.parse_model(header + _OPERATORS.read_text()).functions)
     model.opset_import.add(domain="com.microsoft", version=1)
-    return model.SerializeToString()
+    content: bytes = model.SerializeToString()
+    return content
 
 
 def main() -> None:
