@@ -1,30 +1,40 @@
 """Measure vidtell beside its yardsticks, and print the table in docs/speed.md.
 
-python benchmarks/speed.py VIDEO... [--only NAME...]
+python benchmarks/speed.py VIDEO... --captions FILE --features STORE [--only NAME...]
 """
 
 import argparse
 from importlib import import_module
-from inspect import signature
 from itertools import chain
 from pathlib import Path
 
 from rows import Row, apart, print_table
 
-BENCHMARKS = ("captioning", "startup", "backbones", "frames", "decoder")
+NEEDS = {
+    "captioning": ("videos",),
+    "startup": ("videos",),
+    "backbones": (),
+    "frames": ("videos",),
+    "decoder": ("captions", "features"),
+}
+"""Each benchmark, and the options that its `rows` takes."""
 
 
-def measure(name: str, videos: list[Path]) -> list[Row]:
-    rows = import_module(name).rows
-    return list(rows(videos) if "videos" in signature(rows).parameters else rows())
+def measure(name: str, options: argparse.Namespace) -> list[Row]:
+    return list(import_module(name).rows(*(getattr(options, need) for need in NEEDS[name])))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("videos", nargs="+", type=Path, help="short clips")
-    parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=BENCHMARKS)
+    parser.add_argument("videos", nargs="*", type=Path, help="short clips")
+    parser.add_argument("--captions", type=Path, help="MSVD's")
+    parser.add_argument("--features", type=Path, help="a store with the default backbones")
+    parser.add_argument("--only", nargs="+", choices=NEEDS, default=list(NEEDS))
     options = parser.parse_args()
-    print_table(chain.from_iterable(apart(measure, name, options.videos) for name in options.only))
+    for name in options.only:
+        if missing := [need for need in NEEDS[name] if not getattr(options, need)]:
+            parser.error(f"{name} needs {' and '.join(missing)}; --only picks other rows")
+    print_table(chain.from_iterable(apart(measure, name, options) for name in options.only))
 
 
 if __name__ == "__main__":
