@@ -68,7 +68,7 @@ def kill_decoders():
 
 
 def test_a_crash_part_way_fails_that_video_alone(captioner, pictures, write_video, tmp_path):
-    long = write_video(tmp_path / "long.mp4", np.repeat(pictures * 10, 3, axis=0), 1)
+    long = write_video(tmp_path / "long.mp4", np.repeat(pictures * 30, 2, axis=0), 1)
     short = write_video(tmp_path / "short.mp4", pictures[:1])
     killed = []
 

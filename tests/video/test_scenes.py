@@ -79,7 +79,7 @@ def test_scenes_tile_the_video_and_each_starts_with_a_frame(gaps, data):
     assert (spans[0][0], spans[-1][1]) == (0, duration)
     assert all(end == start for (_, end), (start, _) in pairwise(spans))
     assert {start for start, _ in spans} <= set(times)
-    assert len(spans) == 1 or min(end - start for start, end in spans) > 1.99
+    assert len(spans) == 1 or min(end - start for start, end in spans) > 0.99
     assert max(end - start for start, end in spans) <= 32 + max(gaps)
 
 
@@ -101,7 +101,7 @@ def test_skimming_finds_a_cut_that_follows_a_keyframe_too_soon_for_another(
 def test_of_close_cuts_the_clearest_stands_and_a_long_shot_is_divided_evenly():
     places = np.arange(1000)
     timeline = Timeline(places / 10, places, places, places, 1, 100, None)
-    cuts = {5: 0.9, 90: 0.3, 100: 0.8, 112: 0.4, 995: 0.9}
+    cuts = {5: 0.9, 95: 0.7, 100: 0.8, 112: 0.5, 995: 0.9}
     assert divide(timeline, cuts) == [(0, 10), (10, 40), (40, 70), (70, 100)]
 
 

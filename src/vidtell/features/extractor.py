@@ -23,8 +23,8 @@ from vidtell.video.scenes import Progress, sample_video
 
 Other = TypeVar("Other")
 
-# The decoder and the backbones each use every core, and take turns better than they share.
-_SCENES_A_ROUND = 16
+_SCENES_A_ROUND = 16  # a scene may have one frame, and so be too little work for several cores
+_REPLIES_A_SAMPLE = 2  # it is followed by its progress, or by the end of its job
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,8 @@ class Extractor:
                 counts.append(len(spans))
                 yield Job(path, partial(sample_each, views=self._views, spans=spans))
 
-        for job, replies in run_jobs(jobs(), self.hardware.backbone_batch):
+        ahead = self.hardware.backbone_batch
+        for job, replies in run_jobs(jobs(), ahead, _REPLIES_A_SAMPLE * ahead):
             left = counts.popleft()
             try:
                 for reply in replies:
@@ -126,7 +127,8 @@ class Extractor:
     ) -> Iterator[Sample | Progress | Finished | VideoError]:
         task = partial(sample_video, views=self._views, scenes=scenes)
         jobs = (Job(path, task) for path in paths)
-        for job, replies in run_jobs(jobs, self.hardware.backbone_batch):
+        ahead = self.hardware.backbone_batch
+        for job, replies in run_jobs(jobs, ahead, _REPLIES_A_SAMPLE * max(ahead, _SCENES_A_ROUND)):
             split = False
             try:
                 for reply in replies:

@@ -86,13 +86,6 @@ def timelines(path: Path, timeline: Timeline) -> Iterator[Timeline]:
     times = np.append(whole.times, whole.duration) - whole.times[good[0]]
     duration = float(times[good[-1] + 1])
     lost = duration < 0.95 * whole.duration
-    yield Timeline(
-        times[good],
-        whole.packets[good],
-        whole.entries[good],
-        whole.sizes[good],
-        whole.pixels,
-        duration,
-        whole.promised or (whole.duration if lost else None),
-    )
+    promised = whole.promised or (whole.duration if lost else None)
+    yield replace(whole.only(good), times=times[good], duration=duration, promised=promised)
     raise VideoError(path, "the file is damaged: its frames do not decode")

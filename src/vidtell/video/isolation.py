@@ -128,10 +128,12 @@ if os.name == "posix":
     os.register_at_fork(after_in_child=_idle.clear)  # their threads stay with the parent
 
 
-def run_jobs(jobs: Iterable[Job], ahead: int = 1) -> Iterator[tuple[Job, Iterator[Any]]]:
+def run_jobs(
+    jobs: Iterable[Job], ahead: int = 1, room: int = 2
+) -> Iterator[tuple[Job, Iterator[Any]]]:
     """Yield each job with its replies, which end in a `VideoError` if it fails. Read them all.
 
-    The decoder works `ahead` jobs or replies in front, and then waits.
+    The decoder is given `ahead` jobs beyond that one, and waits once `room` replies are unread.
     """
     remaining = iter(jobs)
     pending: deque[Job] = deque()
@@ -141,7 +143,7 @@ def run_jobs(jobs: Iterable[Job], ahead: int = 1) -> Iterator[tuple[Job, Iterato
         nonlocal process
         for last_try in (False, True):
             if process is None:
-                process = _take(ahead, fresh=last_try)
+                process = _take(room, fresh=last_try)
                 for waiting in pending:
                     process.submit(waiting)
             reply = process.receive()
@@ -174,10 +176,10 @@ def run_jobs(jobs: Iterable[Job], ahead: int = 1) -> Iterator[tuple[Job, Iterato
             _idle.append(process)
 
 
-def _take(ahead: int, fresh: bool) -> _Process:
+def _take(room: int, fresh: bool) -> _Process:
     try:
         process = _Process() if fresh else _idle.pop()
     except IndexError:
         process = _Process()
-    process.room = threading.Semaphore(ahead + 1)  # a job's end is a reply too
+    process.room = threading.Semaphore(room)
     return process

@@ -11,14 +11,16 @@ import numpy as np
 
 from vidtell.video.decoding import timelines
 from vidtell.video.frames import Order, Sample, Span, View, fulfil, is_long, sample
-from vidtell.video.shots import UNRELATED, find_cuts
+from vidtell.video.shots import find_cuts
 from vidtell.video.timeline import Timeline, scan
 
 LONG_VIDEO = 120.0
 """Seconds. A longer video is split unless it is told otherwise, and sparingly sampled."""
-SHORTEST_SCENE, LONGEST_SCENE = 2.0, 30.0
 
-_SHORTEST_ALIKE = 6.0  # shots of one setting would mostly get one caption
+# The shortest scene, in seconds, that a cut over each distance may make. Shots that look much
+# alike would mostly get one caption.
+_SHORTEST = {0.6: 1.0, 0.4: 2.0, 0.0: 6.0}
+_LONGEST = 30.0
 _QUARTER = 15.0  # in a long video, a scene has a quarter of a clip's frames for each such stretch
 _SKIMMED = 640 * 360  # pixels; smaller frames are quick to search one by one
 _SEARCH = 0.3  # the share of the work that is the search for cuts
@@ -74,14 +76,14 @@ def divide(timeline: Timeline, cuts: Mapping[int, float]) -> list[Span]:
     for place in sorted(cuts, key=lambda place: -cuts[place]):
         time = float(timeline.times[place])
         slot = bisect.bisect(edges, time, hi=len(edges) - 1)
-        shortest = SHORTEST_SCENE if cuts[place] > UNRELATED else _SHORTEST_ALIKE
+        shortest = min(seconds for over, seconds in _SHORTEST.items() if cuts[place] > over)
         if min(time - edges[slot - 1], edges[slot] - time) > shortest - 1e-6:
             edges.insert(slot, time)
     for start, end in list(pairwise(edges)):
-        parts = min(math.ceil((end - start) / LONGEST_SCENE), len(timeline.times))
+        parts = min(math.ceil((end - start) / _LONGEST), len(timeline.times))
         # A part starts with a frame, so a picture that is held for minutes is not divided.
         starts = timeline.times[timeline.at(np.linspace(start, end, parts + 1)[1:-1])]
-        edges += starts[starts - start >= SHORTEST_SCENE].tolist()
+        edges += starts[starts - start >= min(_SHORTEST.values())].tolist()
     return list(pairwise(sorted(set(edges))))
 
 

@@ -1,7 +1,9 @@
 """Finding where one shot gives way to the next, from thumbnails."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +16,14 @@ from vidtell.video.decoding import decode
 from vidtell.video.picture import Framing, Picture, render
 from vidtell.video.timeline import Timeline
 
-UNRELATED = 0.4
-"""Pictures are 0 apart if alike, and those of different videos are nearly always over this."""
-
 _THUMBNAIL = Framing(32, interpolation="area")
 _LOOKS_A_SECOND = 6
+# Pictures are 0 apart if alike, and those of different videos are nearly always over 0.4 apart.
 _CUT = 0.2
-_ABOVE_MOTION = 2  # a cut is this many times the usual step around it
+_ABOVE_MOTION = 1.5  # a cut is this many times the usual step around it
 _WORTH_A_SEARCH = 0.3  # between keyframes
 _LARGE = 0.7  # of a keyframe's bytes
+_FLURRY = 2.0  # seconds; early keyframes this close together often mark only fast motion
 _LONGEST_UNSEEN = 12.0  # seconds
 _LAYOUT = 0.25  # its share of a distance; the rest is colour
 
@@ -40,11 +41,29 @@ def find_cuts(path: Path, timeline: Timeline, skim: bool, report: Report) -> dic
 
     To `skim` is to compare keyframes first, and decode only between those that leave doubt.
     """
-    cuts: dict[int, float] = {}
-    doubted = np.ones(len(timeline.times), bool)
-    if skim:
-        cuts, doubted = _skim(path, timeline, lambda share: report(share / 4))
-    return cuts | _search(path, timeline, doubted, skim, lambda share: report((1 + 3 * share) / 4))
+    count = len(timeline.times)
+    if not skim:
+        return _search(path, timeline, np.ones(count, bool), False, report)
+    # A decoder's own threads idle on lone keyframes and short runs, so two halves go at once.
+    keyframes = timeline.keyframes
+    middle = int(keyframes[abs(keyframes - count // 2).argmin()]) if len(keyframes) else 0
+    shares = [0.0, 0.0]
+    reporting = threading.Lock()
+
+    def half(side: int, first: int, stop: int) -> dict[int, float]:
+        def advance(share: float) -> None:
+            with reporting:
+                shares[side] = share * (stop - first) / (count + 1)
+                report(sum(shares))
+
+        part = timeline.only(slice(first, stop))
+        cuts, doubted = _skim(path, part, lambda share: advance(share / 4))
+        cuts |= _search(path, part, doubted, True, lambda share: advance((1 + 3 * share) / 4))
+        return {first + place: distance for place, distance in cuts.items()}
+
+    with ThreadPoolExecutor(2) as threads:
+        before, after = threads.map(half, (0, 1), (0, middle), (middle + 1, count))
+    return before | after
 
 
 def _skim(
@@ -68,7 +87,7 @@ def _skim(
         unseen = timeline.times[place] - timeline.times[before]
         if following.get(before) == place and unseen < _LONGEST_UNSEEN:
             distance = 1 - float(signature @ earlier)
-            if place in marked:
+            if place in marked and unseen > _FLURRY:
                 doubted[_past_large_frames(timeline, before, place) : place] = False
                 if distance > _CUT and not doubted[place - 1]:
                     cuts[place] = distance

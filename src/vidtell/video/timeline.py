@@ -4,7 +4,7 @@ import threading
 from array import array
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -50,6 +50,16 @@ class Timeline:
     def keyframes(self) -> NDArray[np.intp]:
         """The frames that decode by themselves."""
         return np.flatnonzero(self.entries == self.packets)
+
+    def only(self, frames: slice | list[int]) -> "Timeline":
+        """The same video with these frames alone, numbered afresh."""
+        return replace(
+            self,
+            times=self.times[frames],
+            packets=self.packets[frames],
+            entries=self.entries[frames],
+            sizes=self.sizes[frames],
+        )
 
     def at(self, times: NDArray[np.float64]) -> NDArray[np.intp]:
         """The frames on show at these times."""
