@@ -22,7 +22,8 @@ from vidtell.features.clip import ClipFeatures, Track
 from vidtell.features.spec import Imported
 from vidtell.features.store import FeatureStore
 from vidtell.hardware import choose_hardware, has_bfloat16, keep_freed_memory
-from vidtell.model.folder import SHIPPED, load_model
+from vidtell.model.folder import load_model
+from vidtell.model.location import SHIPPED
 from vidtell.model.model import Model
 from vidtell.nn.search import beam_search
 from vidtell.training.corpus import Corpus

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from vidtell.errors import VidtellError
-from vidtell.options import MAX_BEAM, FusionName
+from vidtell.options import MAX_BEAM, FusionName, Style
 from vidtell.schema import Schema
 
 Width = Annotated[int, Field(gt=0, le=8192)]
@@ -51,3 +51,5 @@ class Search(Schema):
     """Captions are ranked by log-probability over length to this power."""
     max_words: int = Field(30, gt=0, le=500)
     """Also where training captions are cut."""
+    steering: dict[Style, Annotated[float, Field(ge=0, le=20)]] = Field({"detailed": 4, "brief": 1})
+    """What a nat of expected information is worth, to a model with a forecast. 0 is no steering."""

@@ -11,7 +11,7 @@ from contextlib import nullcontext
 import pytest
 
 import vidtell
-from vidtell.model.folder import SHIPPED
+from vidtell.model.location import SHIPPED
 
 
 @pytest.fixture(scope="module")

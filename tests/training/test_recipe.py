@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from vidtell.errors import VidtellError
-from vidtell.model.folder import SHIPPED
+from vidtell.model.location import SHIPPED
 from vidtell.training.recipe import Recipe
 
 RECIPES = Path(__file__).parents[2] / "recipes"

@@ -143,7 +143,7 @@ def test_a_channel_without_a_text_tower_is_missing_for_text_alone():
     evidence = Evidence({"seen": ["cat"], "read": ["yak"]}, vocabulary)
     features = {"seen": ClipFeatures(0, 0, tracks)}
     made = StandIns(model, model.decoder.lexicon, evidence, features, ["seen"])
-    appearance, motion = made.channels(["seen", "read"])
+    appearance, motion = made.channels(["seen", "read"], 0)
     assert motion.vectors[0].all()
     assert not motion.vectors[1].any()
     shift = (appearance.vectors[1] - appearance.vectors[0])[0]

@@ -1,6 +1,5 @@
 """The model folder: `model.json`, `vocabulary.json` and `weights.safetensors`."""
 
-import re
 from pathlib import Path
 
 from safetensors import SafetensorError
@@ -9,14 +8,13 @@ from safetensors.torch import load_file, save
 from vidtell.architecture import Architecture, Search
 from vidtell.data.vocabulary import Vocabulary
 from vidtell.errors import VidtellError
-from vidtell.features.hub import fetch
 from vidtell.features.spec import Channel
 from vidtell.files import atomic_path
+from vidtell.model.location import FILES, locate
 from vidtell.model.model import Model
 from vidtell.schema import Document
 
-SHIPPED = Path(__file__).parent / "default"
-_DESCRIPTION, _VOCABULARY, _WEIGHTS = "model.json", "vocabulary.json", "weights.safetensors"
+_DESCRIPTION, _VOCABULARY, _WEIGHTS = FILES
 
 
 class _Description(Document):
@@ -47,7 +45,7 @@ def save_model(model: Model, folder: Path) -> None:
 
 def load_model(source: str | Path | None = None) -> Model:
     """The model in a folder or a Hugging Face repository; the shipped one by default."""
-    folder = _locate(source)
+    folder = locate(source)
     for name in (_DESCRIPTION, _VOCABULARY, _WEIGHTS):
         if not (folder / name).is_file():
             raise VidtellError(f"{folder}: not a model, or not trained yet: it has no {name}")
@@ -61,16 +59,3 @@ def load_model(source: str | Path | None = None) -> Model:
             f"{folder / _WEIGHTS}: damaged, or from another model than {_DESCRIPTION} describes"
         ) from error
     return model.eval()
-
-
-def _locate(source: str | Path | None) -> Path:
-    if source is None or source == "default":
-        return SHIPPED
-    path = Path(source).expanduser()
-    if path.is_dir():
-        return path
-    # `runs/typo` beside a folder `runs` is a mistake, and no business of the hub's.
-    repository = isinstance(source, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", source)
-    if not repository or path.parent.is_dir():
-        raise VidtellError(f"{source}: no such model folder")
-    return fetch([(str(source), "main")], (_DESCRIPTION, _VOCABULARY, _WEIGHTS))[0]

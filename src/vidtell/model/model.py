@@ -14,9 +14,11 @@ from vidtell.features.clip import ClipFeatures
 from vidtell.features.spec import FeatureSpec, has_text_tower
 from vidtell.nn.attention import Steps
 from vidtell.nn.decoder import STYLES, Decoder, Memory
+from vidtell.nn.forecast import Forecast
 from vidtell.nn.prefixes import share_prefixes
 from vidtell.nn.search import beam_search
 from vidtell.nn.standardise import Standardiser
+from vidtell.nn.steering import Steering
 from vidtell.options import Style
 from vidtell.results import Caption, Word
 
@@ -43,6 +45,10 @@ class Model(nn.Module):
         self.worded = [name for name in widths if has_text_tower(features[name])]
         """The channels that a lexicon can cover."""
         self.decoder = Decoder(architecture, widths, len(vocabulary), self.worded)
+        self.forecast = None
+        if architecture.lexicon and architecture.styles:
+            sizes = (sum(widths.values()), len(self.worded), architecture.embedding)
+            self.forecast = Forecast(*sizes, len(vocabulary))
         doubles = torch.tensor([is_unspaced(word) for word in vocabulary.words])
         self.register_buffer("may_double", doubles, persistent=False)
 
@@ -79,12 +85,20 @@ class Model(nn.Module):
             search = Search.check({**dict(search), "beam": beam}, "search")
         remaining = iter(clips)
         while batch := list(islice(remaining, _SEARCH_ROWS // search.beam)):
-            with torch.inference_mode():
-                memory = self.decoder.prepare(
-                    self.channels(batch), [STYLES.index(style or STYLES[0])]
-                )
-            found = beam_search(self.decoder, memory, search, self.may_double)
+            memory, found = self.write(self.channels(batch), search, style or STYLES[0])
             yield from self.explain(batch, memory, found)
+
+    @torch.inference_mode()
+    def write(
+        self, channels: Sequence[Steps], search: Search, style: Style
+    ) -> tuple[Memory, list[list[int]]]:
+        """Each clip's sentence, and the memory that it was written from."""
+        memory = self.decoder.prepare(channels, [STYLES.index(style)])
+        steering, lexicon = None, self.decoder.lexicon
+        if self.forecast and lexicon and (weight := search.steering.get(style)):
+            expected = self.forecast([c.mean() for c in channels], memory.matches).sigmoid()
+            steering = Steering(weight * self.forecast.rarity * expected, lexicon.codes)
+        return memory, beam_search(self.decoder, memory, search, self.may_double, steering)
 
     @torch.inference_mode()
     def explain(

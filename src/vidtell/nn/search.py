@@ -10,6 +10,7 @@ from vidtell.architecture import Search
 from vidtell.data.vocabulary import END, UNKNOWN
 from vidtell.nn.decoder import Decoder, Memory, State
 from vidtell.nn.graphs import replayed
+from vidtell.nn.steering import HOPE, OPTIONS, Steering, steer
 
 _BLOCK = 64
 
@@ -33,7 +34,11 @@ class Beams(NamedTuple):
 
 @torch.inference_mode()
 def beam_search(
-    decoder: Decoder, memory: Memory, search: Search, may_double: Tensor
+    decoder: Decoder,
+    memory: Memory,
+    search: Search,
+    may_double: Tensor,
+    steering: Steering | None = None,
 ) -> list[list[int]]:
     """Each clip's best caption, without its END.
 
@@ -53,9 +58,9 @@ def beam_search(
         torch.ones(count, dtype=torch.bool, device=device),
     )
     step = partial(advance, decoder, search)
-    graphed = replayed(step, decoder, search) if device.type == "cuda" else step
+    graphed = replayed(step, decoder, repr(search)) if device.type == "cuda" else step
     for place in range(search.max_words + 1):
-        beams = (graphed if place else step)(memory, may_double, beams)
+        beams = (graphed if place else step)(memory, may_double, steering, beams)
         left = int(beams.hopeful.sum())
         # A graph wants one shape, and a GPU gains little from fewer rows.
         if not left or (left < len(beams.clips) and device.type != "cuda"):
@@ -67,7 +72,12 @@ def beam_search(
 
 
 def advance(
-    decoder: Decoder, search: Search, memory: Memory, may_double: Tensor, beams: Beams
+    decoder: Decoder,
+    search: Search,
+    memory: Memory,
+    may_double: Tensor,
+    steering: Steering | None,
+    beams: Beams,
 ) -> Beams:
     """Add a word to each beam. Nothing here waits for the device."""
     count, width = beams.scores.shape
@@ -77,24 +87,29 @@ def advance(
     chances = decoder.logits(memory, decoder.read(step, words)).log_softmax(dim=1)
     ending = chances[:, END].masked_fill(beams.length == 1, -torch.inf)
     chances.scatter_(1, _banned(beams.said, may_double), -torch.inf)
-    chances, options = _top(chances, search.beam)
+    chances, options = _top(chances, max(search.beam, OPTIONS if steering else 0))
+    if steering:
+        ending, chances = steer(steering, rows, beams.said, ending, chances, options)
+    endings = ending.view(count, width) + beams.scores
     chances = chances.masked_fill(beams.length > search.max_words, -torch.inf)
-    totals = torch.cat([ending.unsqueeze(1), chances], dim=1) + beams.scores.view(-1, 1)
-    options = torch.nn.functional.pad(options, (1, 0), value=END)
+    totals = (chances + beams.scores.view(-1, 1)).view(count, -1)
+    scores, picks = totals.topk(min(search.beam, totals.shape[1]))
+    if steering:  # a word may gain now and lose later, so every ending counts
+        ranks, hopes = endings, scores[:, 0] + HOPE
+    else:  # endings compete for the beam's places
+        least = torch.cat([scores, endings], dim=1).topk(scores.shape[1]).values[:, -1:]
+        scores = scores.masked_fill(scores < least, -torch.inf)
+        ranks = (
+            endings.masked_fill(endings < least, -torch.inf) / beams.length**search.length_penalty
+        )
+        hopes = scores[:, 0] / (search.max_words + 1) ** search.length_penalty
 
-    scores, picks = totals.view(count, -1).topk(min(search.beam, totals.numel() // count))
+    firsts = torch.arange(0, count * width, width, device=picks.device)
+    rank, beam = ranks.max(dim=1)
+    best = torch.where((rank > beams.best_rank).unsqueeze(1), beams.said[firsts + beam], beams.best)
+    best_rank = torch.maximum(rank, beams.best_rank)
     chosen = options.view(count, -1).gather(1, picks)
-    firsts = torch.arange(0, count * width, width, device=picks.device).unsqueeze(1)
-    parents = picks // options.shape[1] + firsts
-
-    ended = chosen == END
-    rank, beam = scores.masked_fill(~ended, -torch.inf).max(dim=1, keepdim=True)
-    rank = rank / beams.length**search.length_penalty
-    better = rank > beams.best_rank.unsqueeze(1)
-    best = torch.where(better, beams.said[parents.gather(1, beam).squeeze(1)], beams.best)
-    best_rank = torch.maximum(rank.squeeze(1), beams.best_rank)
-
-    scores, parents = scores.masked_fill(ended, -torch.inf), parents.flatten()
+    parents = (picks // options.shape[1] + firsts.unsqueeze(1)).flatten()
     return Beams(
         beams.clips,
         scores,
@@ -103,7 +118,7 @@ def advance(
         beams.length + 1,
         best,
         best_rank,
-        scores.amax(dim=1) / (search.max_words + 1) ** search.length_penalty > best_rank,
+        hopes > best_rank,
     )
 
 

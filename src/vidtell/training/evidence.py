@@ -24,13 +24,19 @@ class Evidence:
         }
         spread = Counter(word for uses in self._uses.values() for word in uses)
         clips = len(references) + 1
-        self._rarity = [log(clips / max(spread[word], 1)) for word in range(len(vocabulary))]
+        self.rarity = [
+            log(clips / max(spread[word], 1)) * (word in self._content)
+            for word in range(len(vocabulary))
+        ]
         """In nats, how far a word narrows down the clips."""
+
+    def roots(self, clip: str) -> dict[int, float]:
+        """For each of a clip's words, the root of the share of its captions that have it."""
+        return {word: sqrt(uses / self._sizes[clip]) for word, uses in self._uses[clip].items()}
 
     def bag(self, clip: str) -> dict[int, float]:
         """The weight of each of a clip's words: more if it is rare, and if its captions agree."""
-        size = self._sizes[clip]
-        return {w: self._rarity[w] * sqrt(uses / size) for w, uses in self._uses[clip].items()}
+        return {word: self.rarity[word] * root for word, root in self.roots(clip).items()}
 
     def detail(self, clip: str, sentence: Sentence, doubt: float, own: bool = False) -> float:
         """How well a sentence tells the clip from the others, by words that its captions bear out.
@@ -40,6 +46,6 @@ class Evidence:
         """
         uses, size = self._uses[clip], self._sizes[clip]
         return sum(
-            self._rarity[word] * (sqrt((uses[word] - own) / size) if uses[word] > own else -doubt)
+            self.rarity[word] * (sqrt((uses[word] - own) / size) if uses[word] > own else -doubt)
             for word in self._content.intersection(sentence)
         )

@@ -1,6 +1,7 @@
 """From a batch to its loss terms: the captions' likelihood, and the reward of the model's own."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -37,30 +38,36 @@ class Exercise:
             clip: [vocabulary.encode(caption, model.search.max_words) for caption in captions]
             for clip, captions in corpus.train.items()
         }
-        self.lessons = plain_lessons(sentences)
-        self._stand_ins = None
         seen = [clip for clip in corpus.train if clip in corpus.features]
-        rewarded = recipe.reward.samples or (recipe.model.styles and len(sentences) > 1)
-        if rewarded or len(seen) < len(sentences):
-            evidence = Evidence(corpus.train, vocabulary)
-            if lexicon and len(seen) < len(sentences):
-                self._stand_ins = StandIns(model, lexicon, evidence, corpus.features, seen)
-            if rewarded:
-                self._rewards = Rewards(corpus.train, vocabulary, evidence, recipe.reward)
-            if rewarded and recipe.model.styles:
-                self.lessons = list(styled_lessons(sentences, evidence, self._rewards))
+        self._stand_ins = None
+        if lexicon and len(seen) < len(sentences):
+            self._stand_ins = StandIns(model, lexicon, self.evidence, corpus.features, seen)
+        if recipe.model.styles and len(sentences) > 1:  # CIDEr needs two clips
+            self.lessons = list(styled_lessons(sentences, self.evidence, self._rewards))
+        else:
+            self.lessons = plain_lessons(sentences, STYLES if recipe.model.styles else ["brief"])
         self._bfloat16 = has_bfloat16(model.device)
         self._guide = None
         if recipe.loss.guide and model.pathways:
             places = [model.pathways.index(_GUIDED[kind]) for kind in word_classes(vocabulary)]
             self._guide = torch.tensor(places, device=model.device)
 
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence(self._corpus.train, self._model.vocabulary)
+
+    @cached_property
+    def _rewards(self) -> Rewards:
+        vocabulary = self._model.vocabulary
+        return Rewards(self._corpus.train, vocabulary, self.evidence, self._recipe.reward)
+
     def terms(self, batch: Batch) -> dict[str, Tensor]:
         """This worker's part of each term."""
         device, decoder, own = self._model.device, self._model.decoder, own_share()
         lessons = [self.lessons[number] for number, _ in batch]
         taught = [[self.lessons[number].sentences[i] for i in picks] for number, picks in batch]
-        channels = [Steps(c.vectors[own], c.mask[own]) for c in self._channels(lessons)]
+        whole = self.channels([lesson.clip for lesson in lessons])
+        channels = [Steps(channel.vectors[own], channel.mask[own]) for channel in whole]
         samples = self._recipe.reward.samples
         with torch.autocast(device.type, torch.bfloat16, enabled=self._bfloat16):
             memory = decoder.prepare(channels, [STYLES.index(one.style) for one in lessons[own]])
@@ -91,10 +98,11 @@ class Exercise:
         terms["reward"] = rewards.sum() / (len(batch) * samples)
         return terms
 
-    def _channels(self, lessons: Sequence[Lesson]) -> list[Steps]:
-        clips, settings = [lesson.clip for lesson in lessons], self._recipe.training
+    def channels(self, clips: Sequence[str]) -> list[Steps]:
+        """The clips' features or stand-ins, disturbed."""
+        settings = self._recipe.training
         if self._stand_ins:
-            channels = self._stand_ins.channels(clips)
+            channels = self._stand_ins.channels(clips, settings.stand_ins)
         else:
             channels = self._model.channels([self._corpus.features[clip] for clip in clips])
         return [disturb(channel, settings.noise, settings.step_dropout) for channel in channels]

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from vidtell.data.vocabulary import UNKNOWN
 from vidtell.options import Style
 from vidtell.training.evidence import Evidence, Sentence
 from vidtell.training.rewards import Rewards
 
-_DOUBT = 0.2
+_DOUBT = 0.05
 _SCORED_AT_ONCE = 200  # clips
 
 
@@ -17,9 +18,11 @@ class Lesson(NamedTuple):
     sentences: Sequence[Sentence]
 
 
-def plain_lessons(sentences: Mapping[str, Sequence[Sentence]]) -> list[Lesson]:
-    """For a model with one style, whose reward is CIDEr-D."""
-    return [Lesson(clip, "brief", own) for clip, own in sentences.items()]
+def plain_lessons(
+    sentences: Mapping[str, Sequence[Sentence]], styles: Sequence[Style]
+) -> list[Lesson]:
+    """Every caption teaches every style."""
+    return [Lesson(clip, style, own) for clip, own in sentences.items() for style in styles]
 
 
 def styled_lessons(
@@ -42,5 +45,6 @@ def styled_lessons(
 
 
 def _better_half(sentences: Sequence[Sentence], scores: Sequence[float]) -> list[Sentence]:
-    order = sorted(range(len(scores)), key=lambda number: -scores[number])
+    """Those with an unknown word come last, as a caption with one slip often has more."""
+    order = sorted(range(len(scores)), key=lambda n: (UNKNOWN in sentences[n], -scores[n]))
     return [sentences[number] for number in order[: -(-len(order) // 2)]]

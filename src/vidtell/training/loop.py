@@ -51,6 +51,8 @@ def _run(trainer: Trainer, folder: Path, report: Reporter) -> None:
     if (folder / CHECKPOINT).exists():
         trainer.restore(folder / CHECKPOINT)
         report.note(f"Resuming from step {trainer.progress.step:,} of {total:,}")
+    else:
+        trainer.fit_forecast(report)
     progress = trainer.progress
     team = workers.current()
     validate = Validation(trainer.corpus, trainer.averaged, trainer.recipe.reward)

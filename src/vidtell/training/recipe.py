@@ -77,6 +77,9 @@ class Training(Schema):
     """How many words from outside the batch stand for them all in the softmax; 0 is exact."""
     noise: NonNegativeFloat = 0.7
     step_dropout: Share = 0.25
+    stand_ins: Share = 0.0
+    """When some clips are text alone, how often one with video is treated so, against rote."""
+    forecast_epochs: NonNegativeFloat = 7
     spelling: bool = False
     """Whether misspellings are kept out of the vocabulary. `sized` turns it on for a new run."""
     keep_words: tuple[str, ...] = ()
@@ -180,6 +183,9 @@ class Recipe(Schema):
                     )
             defaults["model"] = dict(shape)
             defaults["search"] = dict(search) | {"max_words": max(search.max_words, longest)}
+            if captions < 4 * clips:  # too few to tell what is detail from what is the user's way
+                gentle = search.steering.get("brief", 0)
+                defaults["search"]["steering"] = dict.fromkeys(search.steering, gentle)
             defaults["loss"] = {"entropy": 0, "balance": 0}  # its gate is formed already
             epochs = max(2, -(-200 // batches))
             defaults["training"] |= {"epochs": epochs, "rate": 1e-3, "noise": 0.4, "validations": 8}

@@ -47,10 +47,11 @@ class StandIns:
                 )
             ]
 
-    def channels(self, clips: Sequence[str]) -> list[Steps]:
-        """The decoder's input for clips with and without video."""
+    def channels(self, clips: Sequence[str], share: float) -> list[Steps]:
+        """The decoder's input. A `share` of the clips that have video get a stand-in too."""
         device = self._model.device
-        rows = [row for row, clip in enumerate(clips) if clip not in self._features]
+        swapped = (torch.rand(len(clips)) < share).tolist()
+        rows = [row for row, clip in enumerate(clips) if swapped[row] or clip not in self._features]
         shown = list(clips)
         if self._donors:
             draws = torch.randint(len(self._donors), (len(rows),)).tolist()

@@ -26,7 +26,14 @@ from vidtell.training.corpus import Corpus
 from vidtell.training.recipe import Recipe, Training
 
 _NEIGHBOURS = 5
-_BY_WORD = ("embedding.weight", "vocabulary.weight", "word_bias", "lexicon.codes")
+_BY_WORD = (
+    "embedding.weight",
+    "vocabulary.weight",
+    "word_bias",
+    "codes",
+    "forecast.vectors",
+    "rarity",
+)
 
 
 @torch.no_grad()
@@ -131,5 +138,9 @@ def _start_like_neighbours(model: Model, lexicon: Lexicon, new: Sequence[int], k
     nearest = likeness.topk(min(_NEIGHBOURS, known)).indices
     decoder = model.decoder
     tables = [decoder.embedding.weight, decoder.word_bias]
-    for table in tables + ([decoder.vocabulary.weight] if decoder.vocabulary else []):
+    if decoder.vocabulary:
+        tables.append(decoder.vocabulary.weight)
+    if model.forecast:
+        tables += [model.forecast.vectors, model.forecast.word_bias]
+    for table in tables:
         table[new] = table[nearest].mean(dim=1)

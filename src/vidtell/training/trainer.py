@@ -17,13 +17,16 @@ from vidtell.errors import VidtellError
 from vidtell.files import atomic_path
 from vidtell.model.model import Model
 from vidtell.nn.lexicon import Lexicon
+from vidtell.progress import Reporter
 from vidtell.training.corpus import Corpus
 from vidtell.training.exercise import Exercise
+from vidtell.training.forecasting import fit_forecast
 from vidtell.training.objective import total_loss
 from vidtell.training.parallel import add_up
 from vidtell.training.recipe import Recipe
 
 _WARM_UP = 0.04  # of the steps
+_STYLE_PACE = 10  # one bias must outweigh layers with hundreds of inputs
 
 Row = dict[str, float]
 
@@ -73,8 +76,14 @@ class Trainer:
         settings = self.recipe.training
         layers = (module for module in self.model.modules() if isinstance(module, torch.nn.Linear))
         wide = settings.wide_layer or math.inf
-        paces = {layer.weight: min(1, wide / layer.in_features) for layer in layers}
-        parameters = sorted(self.model.parameters(), key=lambda parameter: parameter.ndim == 1)
+        paces: dict[torch.Tensor, float] = {
+            layer.weight: min(1, wide / layer.in_features) for layer in layers
+        }
+        if self.model.decoder.styles is not None:
+            paces[self.model.decoder.styles] = _STYLE_PACE
+        parameters = sorted(
+            self.model.decoder.parameters(), key=lambda parameter: parameter.ndim == 1
+        )
         groups = [
             {
                 "params": [parameter],
@@ -86,6 +95,17 @@ class Trainer:
         if settings.optimiser == "adadelta":
             return torch.optim.Adadelta(groups, settings.rate, rho=0.95, eps=1e-6, foreach=True)
         return torch.optim.AdamW(groups, settings.rate, betas=(0.9, 0.98), fused=True)
+
+    def fit_forecast(self, report: Reporter) -> None:
+        """Before the first step."""
+        forecast, lexicon = self.model.forecast, self.model.decoder.lexicon
+        if forecast and lexicon and (epochs := self.recipe.training.forecast_epochs):
+            seed_step(self.recipe.seed, 0)
+            exercise, clips = self._exercise, list(self.corpus.train)
+            fit_forecast(
+                forecast, lexicon, exercise.evidence, clips, exercise.channels, epochs, report
+            )
+            self.averaged.load_state_dict(self.model.state_dict())
 
     def learn(self, batch: Batch) -> bool:
         """Take one step. If the loss is not a number, keep the weights and return False."""
@@ -112,7 +132,8 @@ class Trainer:
         self._optimiser.step()
 
         decay = min(settings.average, done / (done + 10))  # forget the random start quickly
-        for mean, new in zip(self.averaged.parameters(), self.model.parameters(), strict=True):
+        means = self.averaged.decoder.parameters()
+        for mean, new in zip(means, self.model.decoder.parameters(), strict=True):
             mean.lerp_(new.detach(), 1 - decay)
         for name, term in terms.items():
             self.progress.sums[name] = self.progress.sums.get(name, 0) + term.item()
