@@ -17,7 +17,7 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import count, cycle
@@ -33,15 +33,17 @@ VIDTELL = [sys.executable, "-m", "vidtell"]
 KINDS = [kind for bad in ("bad", "half-sent", "left waiting") for kind in ("good",) * 3 + (bad,)]
 
 
-def command(videos: list[Path], options: list[str]) -> tuple[dict[Path, str], float]:
-    """Each video's caption, and the videos a second."""
+def command(videos: list[Path], options: list[str]) -> tuple[dict[Path, str], float, float]:
+    """Each video's caption, the videos a second, and the processor seconds a video."""
     call = [*VIDTELL, "caption", "--format", "jsonl", *options, "--", *videos]
     with subprocess.Popen(call, stdout=subprocess.PIPE, text=True) as process:
-        rows = [(time.perf_counter(), json.loads(line)) for line in process.stdout]
+        watched = psutil.Process(process.pid)
+        rows = [(time.perf_counter(), work(watched), json.loads(line)) for line in process.stdout]
     if process.returncode or len(rows) < 2 or len(rows) > len(videos):
         sys.exit("give at least two videos, all readable and under two minutes long")
     rate = (len(rows) - 1) / (rows[-1][0] - rows[0][0])
-    return {Path(row["video"]): row["caption"] for _, row in rows}, rate
+    cost = (rows[-1][1] - rows[0][1]) / (len(rows) - 1)
+    return {Path(row["video"]): row["caption"] for *_, row in rows}, rate, cost
 
 
 @contextmanager
@@ -69,17 +71,26 @@ def abandon(request: httpx2.Request, share: float) -> None:
         time.sleep(0.2)
 
 
-def memory(process: psutil.Process) -> float:
-    """Resident megabytes, with those of its decoders."""
-    total = 0
-    for member in (process, *process.children(recursive=True)):
+def with_decoders(process: psutil.Process, measure: Callable[[psutil.Process], float]) -> float:
+    total = 0.0
+    for member in (process, *process.children()):
         with suppress(psutil.NoSuchProcess):
-            total += member.memory_info().rss
-    return total / 1e6
+            total += measure(member)
+    return total
+
+
+def memory(process: psutil.Process) -> float:
+    """Resident megabytes."""
+    return with_decoders(process, lambda member: member.memory_info().rss / 1e6)
+
+
+def work(process: psutil.Process) -> float:
+    """Processor seconds so far, which other programs disturb less than they do the clock."""
+    return with_decoders(process, lambda member: sum(member.cpu_times()[:4]))
 
 
 def rows(videos: list[Path], clients: int, seconds: float, options: list[str]) -> Iterator[Row]:
-    wanted, command_rate = command(videos, options)
+    wanted, command_rate, command_cost = command(videos, options)
     turns = cycle(wanted)
     outcomes: list[str] = []
     answered: list[tuple[float, float]] = []
@@ -110,12 +121,14 @@ def rows(videos: list[Path], clients: int, seconds: float, options: list[str]) -
         ThreadPoolExecutor(clients) as pool,
     ):
         deadline, sizes = time.perf_counter() + seconds, []
+        idle = work(process)
         running = pool.map(client, range(clients))
         while time.perf_counter() < deadline:
             time.sleep(seconds / 120)
             sizes.append(memory(process))
         list(running)
         time.sleep(1)
+        cost = (work(process) - idle) / len(answered)
         left = len(list(Path(temporary).glob("vidtell-*")))
 
     rate = (len(answered) - 1) / (answered[-1][0] - answered[0][0])
@@ -125,6 +138,12 @@ def rows(videos: list[Path], clients: int, seconds: float, options: list[str]) -
         f"The command: {command_rate:.2f}",
         f"{rate / command_rate:.0%}",
         "90%",
+    )
+    yield Row(
+        "Processor time for each caption served",
+        f"{cost:.2f} s",
+        f"The command: {command_cost:.2f} s",
+        f"{command_cost / cost:.0%} of its rate",
     )
     tally = Counter(outcomes)
     quarters = [sizes[n * len(sizes) // 4 : (n + 1) * len(sizes) // 4] for n in range(4)]
