@@ -29,6 +29,7 @@ import toy
 
 from vidtell import cli
 from vidtell.features.store import FeatureStore, pack
+from vidtell.model.folder import load_model
 
 VIDEOS = 40
 Finished = dict[str, object]
@@ -65,12 +66,35 @@ def features(folder: Path) -> Finished:
         return {name: (clip.start, clip.end, pack(clip.tracks)) for name, clip in store.items()}
 
 
+def validations(run: Path) -> Finished:
+    if not (run / "log.csv").exists():
+        return {}
+    load_model(run)
+    return {row: row for row in (run / "log.csv").read_text().splitlines()[1:]}
+
+
+RECIPE = """[features]
+appearance = "./backbone"
+motion = "none"
+[model]
+fusion = "appearance"
+hidden = 16
+pathway = 16
+[training]
+epochs = 24
+"""
 CAPTION = ("caption", "videos", "--model", "model")
 CASES = {
     "caption": Case([*CAPTION, "--scenes"], "captions.csv", table, Path.read_bytes),
     "subtitles": Case([*CAPTION, "--format", "srt"], "subtitles", subtitles),
     "extract": Case(
         ["extract", "videos", "--appearance", "./backbone", "--motion", "none"], "store", features
+    ),
+    "train": Case(
+        ["train", "recipe.toml", "--captions", "captions.csv", "--videos", "videos"],
+        "run",
+        validations,
+        lambda run: (run / "weights.safetensors").read_bytes(),
     ),
 }
 
@@ -80,6 +104,9 @@ def prepare() -> None:
     for number in range(VIDEOS):
         toy.write_video(Path(f"videos/clip{number:02}.mp4"), number, shots=1 + number % 3)
     toy.write_model(Path("model"), toy.write_backbone(Path("backbone")))
+    rows = [f"clip{n:02},{' '.join(random.Random(n).sample(toy.WORDS, 3))}" for n in range(VIDEOS)]
+    Path("captions.csv").write_text("\n".join(["video,caption", *rows]))
+    Path("recipe.toml").write_text(RECIPE)
 
 
 class Trial:
@@ -171,7 +198,8 @@ def main() -> None:
     options = parser.parse_args()
     chance = random.Random(options.seed)
     torch.set_num_threads(1)  # a pool of threads would not survive the fork
-    importlib.import_module("vidtell.captioner")
+    for module in ("vidtell.captioner", "vidtell.training.loop", "torch._dynamo"):
+        importlib.import_module(module)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         prepare()
