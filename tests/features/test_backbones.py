@@ -106,5 +106,5 @@ def test_captioning_loads_no_library_and_no_client_and_leaves_no_identifier(
     done = subprocess.run(call, env=environment, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "onnxruntime" in imported
-    assert not imported & {"transformers", "onnx", "onnxscript", "httpcore", "httpcore2"}
+    assert not imported & {"transformers", "onnx", "onnxscript", "httpx", "httpx2"}
     assert [path.name for path in home.iterdir()] == ["vidtell"]

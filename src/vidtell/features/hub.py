@@ -1,14 +1,11 @@
 """Files from the Hugging Face hub, by way of its cache."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from huggingface_hub import (
-    get_hf_file_metadata,
-    hf_hub_download,
-    hf_hub_url,
-    try_to_load_from_cache,
-)
+import huggingface_hub as hub
+from huggingface_hub import constants
 
 from vidtell.errors import VidtellError
 
@@ -35,10 +32,13 @@ def fetch(repositories: Iterable[tuple[str, str]], files: tuple[str, ...]) -> li
 
 
 def _download(repository: str, revision: str, file: str) -> str:
-    cached = try_to_load_from_cache(repository, file, revision=revision)
-    if isinstance(cached, str) and revision == Path(cached).parent.name:
-        return cached  # a commit's files never change, and the download would set up a client
-    if not isinstance(cached, str):
+    # A commit's files never change. Finding them by the cache's documented layout spares the
+    # import of the hub's client, and the setting up of a connection pool.
+    home = Path(constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
+    path = home / "snapshots" / revision / file
+    if re.fullmatch("[0-9a-f]{40}", revision) and path.is_file():
+        return str(path)
+    if not isinstance(hub.try_to_load_from_cache(repository, file, revision=revision), str):
         # With no network this fails at once, where the download would retry aloud for 23 seconds.
-        get_hf_file_metadata(hf_hub_url(repository, file, revision=revision))
-    return hf_hub_download(repository, file, revision=revision)
+        hub.get_hf_file_metadata(hub.hf_hub_url(repository, file, revision=revision))
+    return hub.hf_hub_download(repository, file, revision=revision)
