@@ -52,7 +52,10 @@ def joins(videos: list[Path], folder: Path, captions: bool) -> None:
 
 
 def describe(path: Path) -> tuple[int, float, float, float, float]:
-    """Captions, seconds, core-seconds, and the peak gigabytes of this process and its decoder."""
+    """Captions, seconds, core-seconds, and the peak gigabytes of this process and its decoder.
+
+    The decoder's is an upper bound, as a child starts from its parent's peak so far.
+    """
     started = time.perf_counter()
     with vidtell.load(device="cpu") as captioner:
         count = len(captioner.describe(path, scenes=True).captions)

@@ -91,9 +91,11 @@ def _order(span: Span, views: Mapping[str, View], sparing: bool) -> Order:
     if not sparing:
         return Order(span, views, loose=False)
     quarters = min(max(round((span[1] - span[0]) / _QUARTER), 1), 4)
-    # Loose picks drift early. A mirrored phase keeps a lone pick off the shot's first frame.
-    fewer = {
-        name: replace(view, count=math.ceil(view.count * quarters / 4), phase=-view.phase % 1)
-        for name, view in views.items()
-    }
+    counts = {name: math.ceil(view.count * quarters / 4) for name, view in views.items()}
+    fewer = {}
+    for name, view in views.items():
+        # Loose picks drift early. The phase is mirrored, so that a lone one is not the shot's first
+        # frame, and then eased back, as each frame between a keyframe and a pick must be decoded.
+        phase = -view.phase % 1 - counts[name] / max(counts.values()) / 3
+        fewer[name] = replace(view, count=counts[name], phase=max(phase, 0))
     return Order(span, fewer, loose=True)
