@@ -8,6 +8,7 @@ import subprocess
 import sys
 from contextlib import nullcontext
 
+import numpy as np
 import pytest
 
 import vidtell
@@ -42,6 +43,33 @@ def test_a_real_clip_gets_a_sensible_sentence_and_each_word_its_reasons(captione
         assert max(word.pathways[pathway] for word in caption.words) > 0.4
     with pytest.raises(vidtell.VideoError, match="no such file"):
         captioner.caption("missing.mp4")
+
+
+def test_the_default_style_says_more_than_the_brief_one(captioner, samples):
+    videos = sorted(samples.iterdir())
+    default, brief = (list(captioner.caption_many(videos, style=s)) for s in (None, "brief"))
+    assert sum(len(c.words) for c in default) > sum(len(c.words) for c in brief)
+    with pytest.raises(vidtell.VidtellError, match="detailed or brief, not 'short'"):
+        captioner.caption(videos[0], style="short")
+
+
+def test_a_blank_video_gets_no_invented_scene(captioner, write_video, tmp_path):
+    video = write_video(tmp_path / "dark.mp4", np.full((12, 90, 160, 3), 9, np.uint8))
+    assert "blank" in captioner.caption(video).text
+
+
+def test_the_shipped_model_learns_a_new_word_from_a_few_clips(run, samples, tmp_path):
+    said = {"bikes": "A velocipede in town.", "bigbuckbunny": "A lagomorph wakes up."}
+    rows = [f"{video},{caption}" for video, caption in said.items()]
+    (tmp_path / "mine.csv").write_text("\n".join(["video,caption", *rows]))
+    (tmp_path / "short.toml").write_text("[training]\nepochs = 60\nvalidations = 1")
+    data = ("--captions", tmp_path / "mine.csv", "--videos", samples, "--from", "default")
+    assert run("train", tmp_path / "short.toml", *data, "-o", tmp_path / "run").code == 0
+    for video, caption in said.items():
+        assert (
+            run("caption", samples / f"{video}.mp4", "--model", tmp_path / "run").out
+            == f"{caption}\n"
+        )
 
 
 def test_bad_files_get_a_line_each_and_the_rest_a_caption(

@@ -10,6 +10,7 @@ from vidtell.nn import search
 from vidtell.nn.attention import Steps
 from vidtell.nn.prefixes import share_prefixes
 from vidtell.nn.search import advance, beam_search
+from vidtell.nn.steering import Steering
 from vidtell.training.objective import word_chances
 
 
@@ -91,13 +92,20 @@ def test_the_top_by_blocks_is_the_top(words):
     assert all(map(torch.equal, search._top(chances, 5), chances.topk(5)))
 
 
+def steering_of(model, steered):
+    codes = model.lexicon.codes
+    return Steering(torch.rand(3, len(codes)).double(), codes, codes[:, 0].long() % 3) if steered else None
+
+
+@pytest.mark.parametrize("steered", [False, True])
 @torch.inference_mode()
-def test_a_step_reads_no_value_and_keeps_its_shapes(tiny, monkeypatch):
+def test_a_step_reads_no_value_and_keeps_its_shapes(tiny, monkeypatch, steered):
     """What a CUDA graph needs. Tensors on the meta device have no values to read."""
     model, channels = tiny(0, words=400, lexicon=True, styles=True)
     calls = []
     monkeypatch.setattr(search, "advance", lambda *given: calls.append(given) or advance(*given))
-    beam_search(model, model.prepare(channels), Search(), torch.zeros(400, dtype=torch.bool))
+    doubles, steering = torch.zeros(400, dtype=torch.bool), steering_of(model, steered)
+    beam_search(model, model.prepare(channels), Search(), doubles, steering)
     given = tree_map_only(torch.Tensor, lambda tensor: tensor.to("meta"), calls[1][2:])
     after = advance(model.to("meta"), Search(), *given)
     assert [t.shape for t in tree_leaves(after)] == [t.shape for t in tree_leaves(given[-1])]

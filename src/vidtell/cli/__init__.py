@@ -1,5 +1,7 @@
 """The `vidtell` command. Nothing here imports torch until a command has work to do."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Any
@@ -53,6 +55,9 @@ for command in (caption, explain, serve, train, evaluate, score, compare, extrac
 
 def main() -> None:
     """Run the command line. Exit status: 0 all done, 1 some inputs failed, 2 wrong call."""
+    # Importing torch makes a million objects, which the collector would visit again and again.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except VidtellError as error:

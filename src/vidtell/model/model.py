@@ -1,6 +1,7 @@
 """A decoder with its vocabulary and its knowledge of the features that it needs."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -8,7 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from vidtell.architecture import Architecture, Search
+from vidtell.data.articles import mend_articles
 from vidtell.data.vocabulary import END, Vocabulary, is_unspaced, to_sentence
+from vidtell.data.word_classes import word_classes
 from vidtell.errors import VidtellError
 from vidtell.features.clip import ClipFeatures
 from vidtell.features.spec import FeatureSpec, has_text_tower
@@ -27,6 +30,7 @@ _SEARCH_ROWS = 512  # clips times beams
 
 class Model(nn.Module):
     may_double: Tensor
+    kinds: Tensor
 
     def __init__(
         self,
@@ -49,6 +53,8 @@ class Model(nn.Module):
         if architecture.lexicon and architecture.styles:
             sizes = (sum(widths.values()), len(self.worded), architecture.embedding)
             self.forecast = Forecast(*sizes, len(vocabulary))
+            kinds = [("function", "thing", "action").index(k) for k in word_classes(vocabulary)]
+            self.register_buffer("kinds", torch.tensor(kinds), persistent=False)
         doubles = torch.tensor([is_unspaced(word) for word in vocabulary.words])
         self.register_buffer("may_double", doubles, persistent=False)
 
@@ -85,20 +91,28 @@ class Model(nn.Module):
             search = Search.check({**dict(search), "beam": beam}, "search")
         remaining = iter(clips)
         while batch := list(islice(remaining, _SEARCH_ROWS // search.beam)):
-            memory, found = self.write(self.channels(batch), search, style or STYLES[0])
-            yield from self.explain(batch, memory, found)
+            yield from self._caption(batch, search, style or STYLES[0])
 
     @torch.inference_mode()
-    def write(
-        self, channels: Sequence[Steps], search: Search, style: Style
-    ) -> tuple[Memory, list[list[int]]]:
-        """Each clip's sentence, and the memory that it was written from."""
+    def _caption(
+        self, clips: Sequence[ClipFeatures], search: Search, style: Style
+    ) -> list[Caption]:
+        channels, lexicon = self.channels(clips), self.decoder.lexicon
         memory = self.decoder.prepare(channels, [STYLES.index(style)])
-        steering, lexicon = None, self.decoder.lexicon
-        if self.forecast and lexicon and (weight := search.steering.get(style)):
-            expected = self.forecast([c.mean() for c in channels], memory.matches).sigmoid()
-            steering = Steering(weight * self.forecast.rarity * expected, lexicon.codes)
-        return memory, beam_search(self.decoder, memory, search, self.may_double, steering)
+        if not self.forecast or not lexicon or memory.matches is None:
+            found = beam_search(self.decoder, memory, search, self.may_double)
+            return self.explain(clips, memory, found)
+
+        expected = self.forecast([channel.mean() for channel in channels], memory.matches).sigmoid()
+        weight, rarity = search.steering.get(style, 0), self.forecast.rarity
+        steering = Steering(weight * rarity * expected, lexicon.codes, self.kinds) if weight else None
+        found = beam_search(self.decoder, memory, search, self.may_double, steering)
+        found = [mend_articles(sentence, self.vocabulary) for sentence in found]
+        captions = self.explain(clips, memory, found)
+        for row, sentence in enumerate(found):  # the forecast judges better than the decoder
+            if len(roots := expected[row, sentence][rarity[sentence] > 0]):
+                captions[row] = replace(captions[row], confidence=float(roots.log().mean().exp()))
+        return captions
 
     @torch.inference_mode()
     def explain(

@@ -33,7 +33,7 @@ class Lexicon(nn.Module):
         self.register_buffer("codes", torch.zeros(words, sum(self.widths)))
         self.register_buffer("centre", torch.zeros(sum(self.widths)))
         self.trust = nn.Linear(state_width, len(worded))
-        self.register_state_dict_post_hook(_codes_as_bytes)
+        self.register_state_dict_post_hook(_codes_as_bytes)  # type: ignore[no-untyped-call]
 
     def enter(self, numbers: Tensor, vectors: Tensor) -> None:
         """Take in the towers' unit vectors for these words. The first words fix the centre."""

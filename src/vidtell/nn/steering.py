@@ -18,7 +18,7 @@ _A_WORD = 0.4  # nats, against the wish to stop early
 _ECHO = 2.0  # nats, for saying a thing twice
 _RELATED, _SAME = 0.3, 0.65  # cosines in the lexicon: "slicing" and "knife"; "kids" and "children"
 # In nats below the likeliest word. One noun may well replace another, but to skip an article or a
-# preposition for the sake of a word breaks the grammar.
+# verb for the sake of a noun breaks the grammar.
 _OTHER_THING, _OTHER_TURN = 4.0, 1.5
 _UNNATURAL = 50.0
 
@@ -28,6 +28,8 @@ class Steering(NamedTuple):
     """Clips x words, in nats."""
     meanings: Tensor
     """The lexicon's codes."""
+    kinds: Tensor
+    """Each word's class; 0 is a function word."""
 
 
 def steer(
@@ -40,8 +42,8 @@ def steer(
     news = ((_SAME - likeness) / (_SAME - _RELATED)).clamp(0, 1)
     gain = _A_WORD + steering.worth[clips.unsqueeze(1), words] * news - _ECHO * (likeness > _SAME)
 
-    things, likeliest = squares > 0, torch.maximum(chances[:, 0], ending)
-    turns = ~(things & things[:, :1]) & (chances < chances[:, :1] - _OTHER_TURN)
+    kinds, likeliest = steering.kinds[words], torch.maximum(chances[:, 0], ending)
+    turns = ((kinds != kinds[:, :1]) | (kinds == 0)) & (chances < chances[:, :1] - _OTHER_TURN)
     unnatural = turns | (chances < likeliest.unsqueeze(1) - _OTHER_THING)
     too_soon = ending < likeliest - _OTHER_TURN
     return ending - _UNNATURAL * too_soon, chances + gain - _UNNATURAL * unnatural

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import nn
@@ -27,6 +28,7 @@ def fit_forecast(
 ) -> None:
     """Go on from its weights, or start them if they are all zero."""
     device = forecast.trust.device
+    size = min(max(len(clips) // 12, 8), _LARGEST_BATCH)
     forecast.rarity.copy_(torch.tensor(evidence.rarity))
 
     def targets(some: Sequence[str]) -> torch.Tensor:
@@ -43,13 +45,13 @@ def fit_forecast(
             forecast.hidden.normal_(std=(3 * inputs) ** -0.5)
             mixing = torch.randn(lexicon.codes.shape[1], width, device=device)
             forecast.vectors.copy_(0.5 * nn.functional.normalize(lexicon.codes @ mixing))
-            usual = sum(targets(clips[n : n + 512]).sum(dim=0) for n in range(0, len(clips), 512))
-            forecast.word_bias.copy_(torch.logit(usual / len(clips), eps=1e-5))
+            for first in range(0, len(clips), size):
+                forecast.word_bias += targets(clips[first : first + size]).sum(dim=0) / len(clips)
+            forecast.word_bias.logit_(eps=1e-5)
             forecast.trust.fill_(0.35)
 
-    size = min(max(len(clips) // 12, 8), _LARGEST_BATCH)
     steps = math.ceil(epochs * len(clips) / size)
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [forecast.hidden, forecast.vectors], "weight_decay": 0.1},
         {"params": [forecast.word_bias]},
         {"params": [forecast.trust], "lr": _TRUST_RATE * size / _LARGEST_BATCH},
