@@ -67,7 +67,7 @@ def loss(decoder: Decoder, channels: list[Steps], captions: Tensor) -> Tensor:
     return functional.cross_entropy(torch.cat(outputs), captions.T.flatten(), ignore_index=PADDING)
 
 
-@torch.inference_mode()
+@torch.no_grad()  # in inference mode the borrowed layers would take their short cut
 def search(decoder: Decoder, channels: list[Steps], width: int, limit: int) -> Tensor:
     """Clips x places. It stops when every beam has ended."""
     parts = encode(decoder, channels)

@@ -94,7 +94,11 @@ def test_the_top_by_blocks_is_the_top(words):
 
 def steering_of(model, steered):
     codes = model.lexicon.codes
-    return Steering(torch.rand(3, len(codes)).double(), codes, codes[:, 0].long() % 3) if steered else None
+    return (
+        Steering(torch.rand(3, len(codes)).double(), codes, codes[:, 0].long() % 3)
+        if steered
+        else None
+    )
 
 
 @pytest.mark.parametrize("steered", [False, True])

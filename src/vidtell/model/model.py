@@ -105,7 +105,9 @@ class Model(nn.Module):
 
         expected = self.forecast([channel.mean() for channel in channels], memory.matches).sigmoid()
         weight, rarity = search.steering.get(style, 0), self.forecast.rarity
-        steering = Steering(weight * rarity * expected, lexicon.codes, self.kinds) if weight else None
+        steering = (
+            Steering(weight * rarity * expected, lexicon.codes, self.kinds) if weight else None
+        )
         found = beam_search(self.decoder, memory, search, self.may_double, steering)
         found = [mend_articles(sentence, self.vocabulary) for sentence in found]
         captions = self.explain(clips, memory, found)

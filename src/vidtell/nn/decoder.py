@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from vidtell.architecture import Architecture
 from vidtell.nn.attention import Attended, Attention, Steps, concatenate, weighted_sum
+from vidtell.nn.dense import Dense, linear
 from vidtell.nn.fusion import DynamicFusion, StaticFusion
 from vidtell.nn.lexicon import Lexicon
 from vidtell.nn.prefixes import Prefixes
@@ -96,11 +97,11 @@ class Decoder(nn.Module):
         self.initial = nn.Linear(sum(sizes), 2 * shape.layers * shape.hidden)
         gates = 4 * shape.hidden  # input, forget, output, candidate
         self.embedding = nn.Embedding(words, shape.embedding)
-        self.from_word = nn.Linear(shape.embedding, gates, bias=False)
-        self.from_video = nn.Linear(fused, gates, bias=False) if fused else None
-        self.from_below = nn.Linear(shape.hidden, gates, bias=False) if shape.layers == 2 else None
+        self.from_word = Dense(shape.embedding, gates, bias=False)
+        self.from_video = Dense(fused, gates, bias=False) if fused else None
+        self.from_below = Dense(shape.hidden, gates, bias=False) if shape.layers == 2 else None
         self.recurrent = nn.ModuleList(nn.Linear(shape.hidden, gates) for _ in range(shape.layers))
-        self.readout = nn.Linear(shape.hidden + fused + shape.embedding, shape.embedding)
+        self.readout = Dense(shape.hidden + fused + shape.embedding, shape.embedding)
         self.vocabulary = None if shape.tie_words else nn.Linear(shape.embedding, words, bias=False)
         self.word_bias = nn.Parameter(torch.zeros(words))
         nn.init.normal_(self.embedding.weight, std=shape.embedding**-0.5)
@@ -170,8 +171,10 @@ class Decoder(nn.Module):
         shape = self.architecture
         top = state[-2]
         edges = [4 * shape.hidden, 4 * shape.hidden + shape.attention]
-        bias = memory.bias if self.styles is None else memory.bias.index_select(0, clips)
-        product = torch.addmm(bias, top, memory.weight.T)
+        if self.styles is None:
+            product = linear(top, memory.weight, memory.bias)
+        else:
+            product = linear(top, memory.weight) + memory.bias.index_select(0, clips)
         recurrent, query, gates = product.tensor_split(edges, dim=1)
 
         fused = selection = top[:, :0]
@@ -208,7 +211,7 @@ class Decoder(nn.Module):
         bias: Tensor = self.word_bias
         if among is not None:
             weight, bias = weight.index_select(0, among), bias.index_select(0, among)
-        logits = nn.functional.linear(readout.hidden, weight, bias)
+        logits = linear(readout.hidden, weight, bias)
         if memory.matches is None or readout.trust is None:
             return logits
         matches = memory.matches if among is None else memory.matches.index_select(2, among)

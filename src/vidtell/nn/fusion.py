@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from vidtell.nn.dense import Dense
+
 
 class Fused(NamedTuple):
     """The fused vector, and the gates: one value for each channel, then one for correlation."""
@@ -23,7 +25,7 @@ class Pathways(nn.Module):
     def __init__(self, channel_widths: Sequence[int], width: int, correlation: bool) -> None:
         super().__init__()
         self.channels = nn.ModuleList(nn.Linear(channel, width) for channel in channel_widths)
-        self.correlation = nn.Linear(len(channel_widths) * width, width) if correlation else None
+        self.correlation = Dense(len(channel_widths) * width, width) if correlation else None
 
     def project(self, channels: Sequence[Tensor]) -> list[Tensor]:
         """Layer 2 before its tanh. It is linear, so it may be applied before attention."""

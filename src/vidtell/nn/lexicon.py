@@ -50,7 +50,7 @@ class Lexicon(nn.Module):
     def match(self, means: Sequence[Tensor]) -> Tensor:
         """Clips x channels x words, from each channel's mean over a clip's steps."""
         parts = zip(self.places, self.codes.split(self.widths, dim=1), strict=True)
-        matches = [means[place] / _SCALE @ codes.T for place, codes in parts]
+        matches = [(codes @ means[place].T).T / _SCALE for place, codes in parts]
         return torch.stack(matches, dim=1).to(self.codes.dtype)
 
     def weights(self, hidden: Tensor, selection: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding
 
 OPTIONS = 16
 """How many of the decoder's next words are weighed."""
@@ -36,8 +37,8 @@ def steer(
     steering: Steering, clips: Tensor, said: Tensor, ending: Tensor, chances: Tensor, words: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Scores in place of the log-probabilities of ending and of `words`, the likeliest first."""
-    options, earlier = (steering.meanings[numbers] for numbers in (words, said))
-    squares = options.square().sum(dim=2)
+    options, earlier = (embedding(numbers, steering.meanings) for numbers in (words, said))
+    squares = torch.linalg.vector_norm(options, dim=2).square()
     likeness = torch.bmm(options, earlier.mT).amax(dim=2) / squares.clamp_min(1)
     news = ((_SAME - likeness) / (_SAME - _RELATED)).clamp(0, 1)
     gain = _A_WORD + steering.worth[clips.unsqueeze(1), words] * news - _ECHO * (likeness > _SAME)
