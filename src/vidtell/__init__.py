@@ -8,7 +8,7 @@ from vidtell.results import Caption, Description, Word
 if TYPE_CHECKING:
     from vidtell.captioner import Captioner, load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Caption", "Captioner", "Description", "VideoError", "VidtellError", "Word", "load"]
 
 

@@ -15,10 +15,10 @@ def test_the_article_follows_the_sound():
     assert said == "an old man with an umbrella and a graph"
 
 
-@pytest.mark.parametrize("sentence", ["an hour in a uniform", "an suv on a one-way road"])
+@pytest.mark.parametrize("sentence", ["an hour with a uniform", "an suv is on a one-way road"])
 def test_spellings_that_mislead_are_left(sentence):
     assert mended(sentence, ["a", "an"]) == sentence
 
 
 def test_another_language_is_left():
-    assert mended("mira a ella", ["a"]) == "mira a ella"
+    assert mended("mira a ella", ["a", "an"]) == "mira a ella"

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from vidtell.data.vocabulary import UNKNOWN, Vocabulary
 
-_COMMON = 100  # "a" and "an" are among the first this many words only in English
+_ENGLISH = re.compile(r"is|are|the|with|and|of|\w+ing")  # other languages have an "a" too
 # Words that neither matches, such as "hour", "unit" and "suv", keep the decoder's choice.
 _SOUNDS = {
     "an": re.compile(r"(?!one|once|eu)[aeio]\w\w|umb|und|unk|up|ug"),
@@ -17,7 +17,8 @@ _SOUNDS = {
 def mend_articles(sentence: Sequence[int], vocabulary: Vocabulary) -> list[int]:
     articles = {vocabulary.number(article): sound for article, sound in _SOUNDS.items()}
     mended = list(sentence)
-    if all(UNKNOWN < number < _COMMON for number in articles):
+    english = any(_ENGLISH.fullmatch(vocabulary.words[word]) for word in sentence)
+    if english and UNKNOWN not in articles:
         for place, (word, following) in enumerate(pairwise(sentence)):
             for article, sound in articles.items():
                 if word in articles and sound.match(vocabulary.words[following]):
