@@ -62,7 +62,7 @@ def test_the_shipped_model_learns_a_new_word_from_a_few_clips(run, samples, tmp_
     said = {"bikes": "A velocipede in town.", "bigbuckbunny": "A lagomorph wakes up."}
     rows = [f"{video},{caption}" for video, caption in said.items()]
     (tmp_path / "mine.csv").write_text("\n".join(["video,caption", *rows]))
-    (tmp_path / "short.toml").write_text("[training]\nepochs = 60\nvalidations = 1")
+    (tmp_path / "short.toml").write_text("[training]\nrate = 0.003\nepochs = 60\nvalidations = 1")
     data = ("--captions", tmp_path / "mine.csv", "--videos", samples, "--from", "default")
     assert run("train", tmp_path / "short.toml", *data, "-o", tmp_path / "run").code == 0
     for video, caption in said.items():

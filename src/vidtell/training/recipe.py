@@ -187,8 +187,12 @@ class Recipe(Schema):
                 gentle = search.steering.get("brief", 0)
                 defaults["search"]["steering"] = dict.fromkeys(search.steering, gentle)
             defaults["loss"] = {"entropy": 0, "balance": 0}  # its gate is formed already
-            epochs = max(2, -(-200 // batches))
-            defaults["training"] |= {"epochs": epochs, "rate": 1e-3, "noise": 0.4, "validations": 8}
+            defaults["training"] |= {
+                "epochs": max(2, -(-200 // (batches * (1 + shape.styles)))),
+                "rate": 1e-3,
+                "wide_layer": 64,  # a few clips are soon learnt by rote
+                "validations": 4,
+            }
         elif clips < 2000:
             defaults["model"] = {"hidden": 256, "pathway": 256, "attention": 64, "embedding": 192}
         if self.data.caption_only and not base:
