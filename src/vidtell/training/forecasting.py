@@ -46,7 +46,7 @@ def fit_forecast(
             mixing = torch.randn(lexicon.codes.shape[1], width, device=device)
             forecast.vectors.copy_(0.5 * nn.functional.normalize(lexicon.codes @ mixing))
             for first in range(0, len(clips), size):
-                forecast.word_bias += targets(clips[first : first + size]).sum(dim=0) / len(clips)
+                forecast.word_bias.add_(targets(clips[first : first + size]).sum(0) / len(clips))
             forecast.word_bias.logit_(eps=1e-5)
             forecast.trust.fill_(0.35)
 

@@ -28,7 +28,8 @@ def train(
 ) -> None:
     """Train in a claimed folder. Whenever a model is there, it is the best so far."""
     base, team, device = corpus.base, workers.current(), hardware.device
-    recipe = recipe.sized(list(corpus.train.values()), base and (base.architecture, base.search))
+    settings = (base.architecture, base.search) if base else None
+    recipe = recipe.sized(list(corpus.train.values()), settings)
     recipe.model.channels(corpus.spec)  # before the folder is tied to a system that cannot train
     found = begin(folder, recipe, corpus.digest).model_dump() if team.first else None
     record = RunRecord.check(team.broadcast(found), folder)
