@@ -46,9 +46,6 @@ def save_model(model: Model, folder: Path) -> None:
 def load_model(source: str | Path | None = None) -> Model:
     """The model in a folder or a Hugging Face repository; the shipped one by default."""
     folder = locate(source)
-    for name in (_DESCRIPTION, _VOCABULARY, _WEIGHTS):
-        if not (folder / name).is_file():
-            raise VidtellError(f"{folder}: not a model, or not trained yet: it has no {name}")
     description = _Description.read(folder / _DESCRIPTION)
     vocabulary = Vocabulary(_Words.read(folder / _VOCABULARY).words)
     model = Model(description.architecture, description.search, description.features, vocabulary)
