@@ -22,7 +22,7 @@ def write_video(path: Path, seed: int, shots: int = 1) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(f"file:{path}", "w") as container:
         stream = container.add_stream("mpeg4", rate=5)
-        stream.width = stream.height = 48
+        stream.codec_context.width = stream.codec_context.height = 48
         for _ in range(shots):
             blocks = random.integers(0, 128, (3, 3, 3)) + random.integers(0, 128, 3)
             picture = blocks.astype(np.uint8).repeat(16, 0).repeat(16, 1)

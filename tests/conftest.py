@@ -28,8 +28,8 @@ def write_video():
         path.parent.mkdir(parents=True, exist_ok=True)
         with av.open(f"file:{path}", "w") as container:
             stream = container.add_stream(codec, rate=rate, options=options)
-            stream.height, stream.width = frames[0].shape[:2]
-            stream.pix_fmt = pix_fmt
+            stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+            stream.codec_context.pix_fmt = pix_fmt
             for index, picture in enumerate(frames):
                 frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24")
                 frame.pts = index if stamps is None else stamps[index]  # in frames

@@ -16,8 +16,8 @@ LOSSLESS = {"codec": "ffv1", "pix_fmt": "bgr0"}
 def write_stored(path, picture, aspect=1, rotation=0, mirrored=False):
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264rgb", rate=10, options={"qp": "0"})
-        stream.height, stream.width = picture.shape[:2]
-        stream.pix_fmt = "rgb24"
+        stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
+        stream.codec_context.pix_fmt = "rgb24"
         stream.codec_context.sample_aspect_ratio = Fraction(aspect)
         stream.set_display_rotation(rotation, hflip=mirrored)
         frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24")

@@ -65,7 +65,7 @@ def test_8k(tmp_path):
     planes = np.full((4320 * 3 // 2, 7680), 128, np.uint8)
     with av.open(tmp_path / "a.mp4", "w") as container:
         stream = container.add_stream("libx264", 1, {"preset": "ultrafast"})
-        stream.width, stream.height = 7680, 4320
+        stream.codec_context.width, stream.codec_context.height = 7680, 4320
         frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
         container.mux([*stream.encode(frame), *stream.encode()])
     assert shade(tmp_path / "a.mp4") == pytest.approx(130, abs=2)

@@ -1,8 +1,10 @@
 """Opening a file as a video, and nothing but that file."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -24,6 +26,8 @@ _OPTIONS = {
     "protocol_whitelist": "file",
     "pattern_type": "none",  # an image named 100%d.png is one file, not a numbered series
 }
+# PyAV 18, the last for Python 3.11, refuses a file whose tags are not UTF-8 unless it is told this.
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 
 
 @contextmanager
@@ -31,14 +35,20 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     """Yield the file and its main picture. Every failure to read it becomes a `VideoError`."""
     try:
         _check_file(path)
-        with av.open(
-            f"file:{path}", container_options=_OPTIONS, metadata_errors="replace"
-        ) as container:
+        with warnings.catch_warnings():  # only the image demuxer takes `pattern_type`
+            warnings.filterwarnings("ignore", "The demuxer did not use")
+            container = av.open(f"file:{path}", "r", container_options=_OPTIONS, **_LENIENT_TAGS)
+        with container:
             yield container, _main_stream(path, container)
     except OSError as error:
         raise VideoError(path, (error.strerror or str(error)).lower()) from error
     except av.FFmpegError as error:
         raise VideoError(path, _diagnose(path, error)) from error
+
+
+def frame_area(stream: VideoStream) -> int:
+    """The pixels in a frame, by the stream's header."""
+    return stream.codec_context.width * stream.codec_context.height
 
 
 def _check_file(path: Path) -> None:
@@ -69,12 +79,9 @@ def _main_stream(path: Path, container: InputContainer) -> VideoStream:
     streams = [s for s in streams if s.codec_context is not None]
     if not streams:
         raise VideoError(path, "its video codec is not supported")
-    stream = max(
-        streams, key=lambda s: (bool(s.disposition & Disposition.default), s.width * s.height)
-    )
-    if stream.width * stream.height > MAX_PIXELS:
-        raise VideoError(
-            path, f"frames of {stream.width}x{stream.height} are over the limit of 8192x8192 pixels"
-        )
+    stream = max(streams, key=lambda s: (bool(s.disposition & Disposition.default), frame_area(s)))
+    if frame_area(stream) > MAX_PIXELS:
+        size = f"{stream.codec_context.width}x{stream.codec_context.height}"
+        raise VideoError(path, f"frames of {size} are over the limit of 8192x8192 pixels")
     stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
     return stream

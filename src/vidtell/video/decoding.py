@@ -11,7 +11,7 @@ from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
 from vidtell.errors import VideoError
-from vidtell.video.container import open_video
+from vidtell.video.container import frame_area, open_video
 from vidtell.video.timeline import Packet, Timeline, packets
 
 SMALL_FRAME = 640 * 480
@@ -25,7 +25,7 @@ class Decoder:
         """A `draft` has visible block edges, and is fit for thumbnails."""
         self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
         self._codec: VideoCodecContext = stream.codec_context
-        self._codec.thread_type = "AUTO" if stream.width * stream.height > SMALL_FRAME else "NONE"
+        self._codec.thread_type = "AUTO" if frame_area(stream) > SMALL_FRAME else "NONE"
         if draft:
             self._codec.options |= {"skip_loop_filter": "all"}
 

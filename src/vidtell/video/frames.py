@@ -12,7 +12,7 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from vidtell.errors import VideoError
-from vidtell.video.container import open_video
+from vidtell.video.container import frame_area, open_video
 from vidtell.video.decoding import SMALL_FRAME, Decoder, decode, timelines
 from vidtell.video.index import read_index
 from vidtell.video.picture import Framing, Picture, render
@@ -163,7 +163,7 @@ def _sample_by_index(path: Path, views: Mapping[str, View]) -> Sample | None:
     if any(view.run > 1 for view in views.values()):
         return None
     with open_video(path) as (container, stream):
-        pixels = stream.width * stream.height
+        pixels = frame_area(stream)
         claimed = (container.duration or 0) / av.time_base
         index = read_index(container, stream) if is_long(claimed, pixels) else None
         if index is None or not is_long(index.duration, pixels):

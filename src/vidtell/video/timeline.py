@@ -14,7 +14,7 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from vidtell.errors import VideoError
-from vidtell.video.container import open_video
+from vidtell.video.container import frame_area, open_video
 
 Packet: TypeAlias = "av.Packet[av.stream.Stream]"
 
@@ -102,7 +102,7 @@ def scan(path: Path) -> Timeline:
         rate = float(stream.average_rate or stream.guessed_rate or 0)
         period = 1 / (rate if 0 < rate <= 240 else 25)  # a faster "rate" is only the clock's
         claimed = (container.duration or 0) / av.time_base
-        pixels = stream.width * stream.height
+        pixels = frame_area(stream)
 
     stamps, lengths, keys, hidden, sizes = np.frombuffer(rows).reshape(-1, 5).T
     if hidden.all():
