@@ -14,11 +14,11 @@ import torch
 from rows import Row
 from torch.utils.flop_counter import FlopCounterMode
 
-from vidtell.features.backbones import load_backbones
-from vidtell.features.hub import fetch
-from vidtell.features.networks import ImageNetwork, XClipNetwork
-from vidtell.features.runtime import NO_TELEMETRY
-from vidtell.features.spec import DEFAULT_FEATURES, Extracted
+from vidtell.backbones.hub import fetch
+from vidtell.backbones.loading import load_backbones
+from vidtell.backbones.networks import ImageNetwork, XClipNetwork
+from vidtell.backbones.runtime import NO_TELEMETRY
+from vidtell.backbones.spec import DEFAULT_FEATURES, Extracted
 from vidtell.hardware import Hardware, choose_hardware, keep_freed_memory
 
 ROWS, INPUTS, OUTPUTS = 1568, 768, 3072
@@ -29,7 +29,7 @@ def operations(channel: Extracted, hardware: Hardware) -> int:
     [folder] = fetch([(channel.backbone, channel.revision)], channel.files)
     network = (XClipNetwork if channel.network == "xclip" else ImageNetwork)(folder).to("meta")
     if network.whole_clips and hardware.precision == "int8":
-        from vidtell.features.export import first_token_only
+        from vidtell.backbones.export import first_token_only
 
         first_token_only(network.tower.encoder.layers[-1])
     with FlopCounterMode(display=False) as counter:

@@ -16,16 +16,16 @@ import plain
 import torch
 from rows import Row, print_table
 
+from vidtell.backbones.spec import Imported
 from vidtell.data import read_captions
-from vidtell.data.vocabulary import Vocabulary, common_words
 from vidtell.features.clip import ClipFeatures, Track
-from vidtell.features.spec import Imported
 from vidtell.features.store import FeatureStore
+from vidtell.generation.beam_search import beam_search
 from vidtell.hardware import choose_hardware, has_bfloat16, keep_freed_memory
 from vidtell.model.folder import load_model
 from vidtell.model.location import SHIPPED
 from vidtell.model.model import Model
-from vidtell.nn.search import beam_search
+from vidtell.text.vocabulary import Vocabulary, common_words
 from vidtell.training.corpus import Corpus
 from vidtell.training.recipe import Recipe
 from vidtell.training.trainer import Trainer

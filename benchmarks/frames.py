@@ -17,8 +17,8 @@ import av
 from footage import join, repeat
 from rows import Row, print_table
 
-from vidtell.features.backbones import view_of
-from vidtell.features.spec import DEFAULT_FEATURES
+from vidtell.backbones.loading import view_of
+from vidtell.backbones.spec import DEFAULT_FEATURES
 from vidtell.video.frames import sample
 
 SIZES = {"1080p": ((1920, 1080), 8_000_000), "4K": ((3840, 2160), 25_000_000)}

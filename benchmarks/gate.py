@@ -11,15 +11,15 @@ from typing import NamedTuple, get_args
 import numpy as np
 import torch
 
+from vidtell.backbones.spec import require_features
 from vidtell.data import read_ids
-from vidtell.data.word_classes import WordClass, word_classes
 from vidtell.features.clip import ClipFeatures
-from vidtell.features.spec import require_features
 from vidtell.features.store import FeatureStore
 from vidtell.model.folder import load_model
 from vidtell.model.model import Model
 from vidtell.nn.attention import Steps
 from vidtell.output.plots import PATHWAY_STYLES, figure
+from vidtell.text.word_classes import WordClass, word_classes
 
 
 class Words(NamedTuple):

@@ -13,8 +13,8 @@ import numpy as np
 import torch
 
 import vidtell
+from vidtell.backbones.loading import load_backbones, view_of
 from vidtell.data import read_captions
-from vidtell.features.backbones import load_backbones, view_of
 from vidtell.features.clip import ClipFeatures, Track
 from vidtell.hardware import keep_freed_memory
 from vidtell.metrics import paired_test, score

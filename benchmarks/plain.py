@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from vidtell.data.vocabulary import END
 from vidtell.nn.attention import Steps
-from vidtell.nn.decoder import Decoder
+from vidtell.nn.lstm import Decoder
+from vidtell.text.vocabulary import END
 
 PADDING = -100
 

@@ -12,7 +12,7 @@ from vidtell.data import read_captions, read_ids, read_predictions
 from vidtell.features.store import FeatureStore
 from vidtell.metrics import Scorer, Scores
 from vidtell.model.folder import load_model
-from vidtell.nn.decoder import STYLES
+from vidtell.nn.lstm import STYLES
 
 
 def row(name: str, scores: Scores) -> str:

@@ -16,13 +16,13 @@ from pathlib import Path
 
 import numpy as np
 
-from vidtell.archive.file import OutputFile
-from vidtell.archive.request import Result, Settings
+from vidtell.backbones.spec import DEFAULT_FEATURES
 from vidtell.data import read_captions
 from vidtell.features.clip import ClipFeatures, Track
-from vidtell.features.library import from_store
-from vidtell.features.spec import DEFAULT_FEATURES
+from vidtell.features.lookup import from_store
 from vidtell.features.store import FeatureStore, Origin
+from vidtell.library.file import OutputFile
+from vidtell.library.request import Result, Settings
 from vidtell.output.rows import Row
 from vidtell.video.discovery import find_videos
 

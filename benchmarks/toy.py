@@ -8,10 +8,10 @@ import torch
 import transformers
 
 from vidtell.architecture import Architecture, Search
-from vidtell.data.vocabulary import Vocabulary
-from vidtell.features.choice import FeatureChoice
+from vidtell.backbones.choice import FeatureChoice
 from vidtell.model.folder import save_model
 from vidtell.model.model import Model
+from vidtell.text.vocabulary import Vocabulary
 
 WORDS = ["a", "cat", "dog", "man", "robot", "runs", "jumps", "eats", "sleeps", "red", "blue"]
 

@@ -5,9 +5,9 @@ import av
 import numpy as np
 import pytest
 
+from vidtell.backbones.spec import Imported
 from vidtell.cli import main
 from vidtell.features.clip import ClipFeatures, Track
-from vidtell.features.spec import Imported
 from vidtell.features.store import FeatureStore, Origin
 
 

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from vidtell.features.spec import DEFAULT_FEATURES
+from vidtell.backbones.spec import DEFAULT_FEATURES
 from vidtell.features.store import FeatureStore
 
 

@@ -3,10 +3,10 @@ import shutil
 import numpy as np
 import pytest
 
+from vidtell.backbones.choice import FeatureChoice
+from vidtell.backbones.spec import require_features
 from vidtell.errors import VidtellError
 from vidtell.features import importing
-from vidtell.features.choice import FeatureChoice
-from vidtell.features.spec import require_features
 from vidtell.features.store import FeatureStore
 
 IDS = ["-4wsuPCjDBc_5_15", "video1", "take.2", "007"]

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from vidtell.features.backbones import load_backbones
-from vidtell.features.spec import DEFAULT_FEATURES
+from vidtell.backbones.loading import load_backbones
+from vidtell.backbones.spec import DEFAULT_FEATURES
 from vidtell.hardware import choose_hardware
 
 

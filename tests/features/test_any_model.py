@@ -11,9 +11,9 @@ import transformers as tf
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
+from vidtell.backbones.choice import FeatureChoice
+from vidtell.backbones.loading import load_backbones
 from vidtell.errors import VidtellError
-from vidtell.features.backbones import load_backbones
-from vidtell.features.choice import FeatureChoice
 from vidtell.features.extractor import Extractor, Source
 
 TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "image_size": 32}

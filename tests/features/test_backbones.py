@@ -11,9 +11,9 @@ from huggingface_hub.constants import HF_HUB_CACHE
 from platformdirs import user_cache_path
 from transformers import AutoImageProcessor, SiglipVisionModel, XCLIPModel
 
-from vidtell.features.backbones import load_backbones
-from vidtell.features.runtime import NO_TELEMETRY, ExportedBackbone
-from vidtell.features.spec import DEFAULT_FEATURES, SIGLIP, XCLIP
+from vidtell.backbones.loading import load_backbones
+from vidtell.backbones.runtime import NO_TELEMETRY, ExportedBackbone
+from vidtell.backbones.spec import DEFAULT_FEATURES, SIGLIP, XCLIP
 
 
 def plain(model_class, channel, pictures):
@@ -84,7 +84,9 @@ def test_with_no_cache_int8_goes_on_in_torch(
     default_backbones, int8, waves, cosines, tmp_path, monkeypatch, caplog
 ):
     (tmp_path / "file").touch()
-    monkeypatch.setattr("vidtell.features.graphs._folder", lambda: tmp_path / "file" / "cache")
+    monkeypatch.setattr(
+        "vidtell.backbones.export_cache._folder", lambda: tmp_path / "file" / "cache"
+    )
     clips = [waves(2, 224, 224)]
     vectors = load_backbones({"motion": XCLIP}, int8)["motion"](clips)
     assert 0.95 < cosines(vectors, default_backbones["motion"](clips)).min() < 1 - 1e-5

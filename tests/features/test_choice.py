@@ -1,10 +1,10 @@
 import pytest
 
+from vidtell.backbones.choice import FeatureChoice
+from vidtell.backbones.presets import APPEARANCE, MOTION
+from vidtell.backbones.spec import DEFAULT_FEATURES, SIGLIP, XCLIP, Imported, require_features
 from vidtell.errors import VidtellError
-from vidtell.features.choice import FeatureChoice
 from vidtell.features.extractor import Extractor
-from vidtell.features.presets import APPEARANCE, MOTION
-from vidtell.features.spec import DEFAULT_FEATURES, SIGLIP, XCLIP, Imported, require_features
 
 PAPER = FeatureChoice(appearance="vgg19", motion="c3d", motion_weights="not/here/c3d.pickle")
 

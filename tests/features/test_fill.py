@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from vidtell.backbones.spec import XCLIP
 from vidtell.errors import VideoError
 from vidtell.features.extractor import Extractor, Source
 from vidtell.features.fill import plan_fill
-from vidtell.features.spec import XCLIP
 from vidtell.features.store import FeatureStore
 
 

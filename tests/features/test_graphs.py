@@ -8,11 +8,11 @@ import pytest
 import torch
 from transformers import SiglipVisionConfig, SiglipVisionModel
 
-from vidtell.features import graphs
-from vidtell.features.backbones import TorchBackbone
-from vidtell.features.graphs import Graph, export_missing
-from vidtell.features.runtime import ExportedBackbone
-from vidtell.features.spec import SIGLIP
+from vidtell.backbones import export_cache as graphs
+from vidtell.backbones.export_cache import Graph, export_missing
+from vidtell.backbones.loading import TorchBackbone
+from vidtell.backbones.runtime import ExportedBackbone
+from vidtell.backbones.spec import SIGLIP
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="moves the cache by XDG's variable")
 

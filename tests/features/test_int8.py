@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from vidtell.features.int8 import Int8Linear, quantise
+from vidtell.backbones.int8 import Int8Linear, quantise
 
 pytestmark = pytest.mark.skipif(
     torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"), reason="needs x86"

@@ -6,12 +6,12 @@ import torch
 from PIL import Image
 from torch.nn import functional
 
+from vidtell.backbones import presets
+from vidtell.backbones.choice import FeatureChoice
+from vidtell.backbones.loading import load_backbones
+from vidtell.backbones.weights import content_hash, find
 from vidtell.errors import VidtellError
-from vidtell.features import presets
-from vidtell.features.backbones import load_backbones
-from vidtell.features.choice import FeatureChoice
 from vidtell.features.extractor import Extractor, Source
-from vidtell.features.weights import content_hash, find
 
 C3D_LAYERS = {
     "conv1": (64, 3, 3, 3, 3),

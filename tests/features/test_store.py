@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from vidtell.backbones.spec import DEFAULT_FEATURES, SIGLIP
 from vidtell.errors import VidtellError
 from vidtell.features.clip import ClipFeatures, Track, compact
-from vidtell.features.spec import DEFAULT_FEATURES, SIGLIP
 from vidtell.features.store import FeatureStore, Origin
 
 SPEC = {"appearance": SIGLIP}
@@ -82,9 +82,9 @@ FILLER = """
 import sys
 from pathlib import Path
 import numpy as np
-import vidtell.features.choice, vidtell.features.importing
+import vidtell.backbones.choice, vidtell.features.importing
 from vidtell.features.clip import ClipFeatures, Track
-from vidtell.features.spec import SIGLIP
+from vidtell.backbones.spec import SIGLIP
 from vidtell.features.store import FeatureStore, Origin
 
 assert "torch" not in sys.modules

@@ -5,9 +5,9 @@ from typing import get_args
 import pytest
 import torch
 
-from vidtell.data.vocabulary import END
 from vidtell.nn.prefixes import share_prefixes
 from vidtell.options import FusionName
+from vidtell.text.vocabulary import END
 from vidtell.training.objective import loss_terms, total_loss, word_chances
 from vidtell.training.recipe import Loss, Recipe
 

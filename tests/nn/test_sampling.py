@@ -2,9 +2,9 @@ from collections import Counter
 
 import torch
 
-from vidtell.data.vocabulary import END, UNKNOWN
+from vidtell.generation.sampling import draw
 from vidtell.nn.prefixes import share_prefixes
-from vidtell.nn.sampling import draw
+from vidtell.text.vocabulary import END, UNKNOWN
 from vidtell.training.objective import word_chances
 
 

@@ -5,12 +5,12 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from vidtell.architecture import Search
-from vidtell.data.vocabulary import END, UNKNOWN
-from vidtell.nn import search
+from vidtell.generation import beam_search as search
+from vidtell.generation.beam_search import advance, beam_search
+from vidtell.generation.steering import Steering
 from vidtell.nn.attention import Steps
 from vidtell.nn.prefixes import share_prefixes
-from vidtell.nn.search import advance, beam_search
-from vidtell.nn.steering import Steering
+from vidtell.text.vocabulary import END, UNKNOWN
 from vidtell.training.objective import word_chances
 
 

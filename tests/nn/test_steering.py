@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from vidtell.nn.steering import Steering, steer
+from vidtell.generation.steering import Steering, steer
 
 THE, DOG, PUPPY, BALL, YAK = range(2, 7)
 MEANINGS = torch.zeros(7, 3)

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from vidtell.architecture import Architecture, Search
-from vidtell.data.vocabulary import Vocabulary
+from vidtell.backbones.spec import SIGLIP, Imported
 from vidtell.features.clip import ClipFeatures, Track
-from vidtell.features.spec import SIGLIP, Imported
 from vidtell.model.folder import load_model
 from vidtell.model.model import Model
+from vidtell.text.vocabulary import Vocabulary
 from vidtell.training.evidence import Evidence
 from vidtell.training.stand_ins import StandIns
 

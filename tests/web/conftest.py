@@ -16,14 +16,14 @@ from playwright.sync_api import sync_playwright
 
 import vidtell
 from vidtell.architecture import Architecture, Search
-from vidtell.data.vocabulary import Vocabulary
-from vidtell.features.choice import FeatureChoice
+from vidtell.backbones.choice import FeatureChoice
 from vidtell.model.folder import save_model
 from vidtell.model.model import Model
 from vidtell.server.app import create_app
 from vidtell.server.batcher import Batcher
 from vidtell.server.running import address_of, listen, make_server
 from vidtell.server.uploads import Limits
+from vidtell.text.vocabulary import Vocabulary
 
 # Every word is markup of some kind, so every test shows that a caption stays text.
 WORDS = ["<img/src=x>", "<b>bold", "</div>", "&amp;", '"quoted"', "$\\x$", "{{7*7}}", "<i>"]

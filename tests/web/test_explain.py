@@ -11,10 +11,10 @@ import pytest
 from PIL import Image
 
 from vidtell import Caption, Description, Word
-from vidtell.data.vocabulary import to_sentence
 from vidtell.explain.explanation import LOOKS, explain
 from vidtell.explain.figure import draw
 from vidtell.explain.stills import stills
+from vidtell.text.vocabulary import to_sentence
 
 TIMES = {"appearance": (0.2, 1.0), "motion": (0.2, 0.6, 1.0, 1.4)}
 

@@ -22,8 +22,8 @@ from vidtell.options import OutputFormat
 from vidtell.progress import summarise
 
 if TYPE_CHECKING:
-    from vidtell.archive.request import Settings
-    from vidtell.archive.work import Outcome
+    from vidtell.library.request import Settings
+    from vidtell.library.work import Outcome
     from vidtell.workers import Workers
 
 
@@ -63,8 +63,8 @@ def caption(
     precision: PrecisionOption = None,
 ) -> None:
     """Describe each video in a sentence, or each of its scenes."""
-    from vidtell.archive.request import SUBTITLES, Settings, format_for
-    from vidtell.archive.work import describe
+    from vidtell.library.request import SUBTITLES, Settings, format_for
+    from vidtell.library.work import describe
     from vidtell.model.location import locate, model_digest
     from vidtell.workers import join
 
@@ -95,8 +95,8 @@ def _deliver(
     work: "Callable[..., Iterator[Outcome]]",
 ) -> bool:
     """Find what is left to do, have it done, and write it. Returns whether nothing failed."""
-    from vidtell.archive.destinations import open_destination
-    from vidtell.archive.request import Result
+    from vidtell.library.destinations import open_destination
+    from vidtell.library.request import Result
     from vidtell.video.discovery import find_videos
 
     failed: list[Path] = []

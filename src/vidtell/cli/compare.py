@@ -41,7 +41,7 @@ def compare(
 ) -> None:
     """Train several systems over several seeds and tabulate them. The same command resumes."""
     from vidtell.data import read_ids
-    from vidtell.data.messages import listed
+    from vidtell.messages import listed
 
     recipe, captioned = read_inputs(
         recipe_file,
@@ -59,9 +59,9 @@ def compare(
     else:
         chosen = captioned.select(recipe.compare.split).clips
 
+    from vidtell.experiments.comparison import run_systems, tabulate
+    from vidtell.experiments.table import markdown, write_comparison
     from vidtell.hardware import choose_hardware
-    from vidtell.output.comparison import markdown, write_comparison
-    from vidtell.training.compare import run_systems, tabulate
     from vidtell.training.corpus import open_corpus
     from vidtell.training.run import claim
     from vidtell.training.survey import survey

@@ -35,9 +35,9 @@ from vidtell.cli.score import (
 from vidtell.errors import VidtellError
 
 if TYPE_CHECKING:
+    from vidtell.backbones.spec import FeatureSpec
     from vidtell.data import Clip
-    from vidtell.features.library import Library
-    from vidtell.features.spec import FeatureSpec
+    from vidtell.features.lookup import Library
     from vidtell.hardware import Hardware
 
 
@@ -129,9 +129,9 @@ def _library(
 ) -> "Iterator[Library]":
     from tempfile import TemporaryDirectory
 
+    from vidtell.backbones.spec import require_features
     from vidtell.features.extractor import Extractor
-    from vidtell.features.library import from_store, from_videos
-    from vidtell.features.spec import require_features
+    from vidtell.features.lookup import from_store, from_videos
     from vidtell.features.store import FeatureStore
 
     if features:

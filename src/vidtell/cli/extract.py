@@ -78,8 +78,8 @@ def _fill(
 ) -> bool:
     from pydantic import TypeAdapter
 
-    from vidtell.features.choice import FeatureChoice
-    from vidtell.features.spec import Channel, FeatureSpec
+    from vidtell.backbones.choice import FeatureChoice
+    from vidtell.backbones.spec import Channel, FeatureSpec
     from vidtell.features.store import FeatureStore
 
     spec: FeatureSpec = {}

@@ -38,7 +38,7 @@ def import_features(
     if motion is None and (motion_name or motion_key):
         raise VidtellError("--motion-name and --motion-key need --motion")
 
-    from vidtell.features.archives import Archive
+    from vidtell.features.array_files import Archive
     from vidtell.features.importing import Feed, import_clips, open_store, pair_clips
 
     given = {

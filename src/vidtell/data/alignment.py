@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from vidtell.data.clips import CaptionSet
 from vidtell.data.ids import no_common_id, pair_ids
-from vidtell.data.messages import counted, listed
 from vidtell.errors import VidtellError
+from vidtell.messages import counted, listed
 
 
 class Alignment(NamedTuple):

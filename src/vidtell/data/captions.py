@@ -10,9 +10,9 @@ from vidtell.data.entries import Entry
 from vidtell.data.formats import read_entries
 from vidtell.data.ids import SPREADSHEET_ERRORS, no_common_id, segment_id, source_of
 from vidtell.data.lists import read_ids, read_mapping
-from vidtell.data.messages import counted, listed, quoted
 from vidtell.data.values import split_name
 from vidtell.errors import VidtellError
+from vidtell.messages import counted, listed, quoted
 
 
 def read_captions(

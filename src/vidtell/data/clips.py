@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from vidtell.data.ids import no_common_id, pair_ids
-from vidtell.data.messages import counted, listed
 from vidtell.data.values import split_name
 from vidtell.errors import VidtellError
+from vidtell.messages import counted, listed
 
 
 @dataclass(frozen=True)

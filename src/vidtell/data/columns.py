@@ -8,8 +8,8 @@ from functools import lru_cache
 from typing import Literal
 
 from vidtell.data.ids import SPREADSHEET_ERRORS
-from vidtell.data.messages import listed
 from vidtell.errors import VidtellError
+from vidtell.messages import listed
 
 Role = Literal["reference", "prediction"]
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 
 from vidtell.data.columns import Columns, Role, find_columns
 from vidtell.data.ids import YOUTUBE_ID, normalise_id, parse_id, segment_id, video_extension
-from vidtell.data.messages import listed, quoted
 from vidtell.data.tables import Table
 from vidtell.data.values import as_text, language_name, parse_captions, parse_span, split_name
 from vidtell.errors import VidtellError
+from vidtell.messages import listed, quoted
 
 _MSVD_COLUMNS = {"videoid", "start", "end", "description"}
 _MSVD_EXTRAS = {"workerid", "annotationtime", "language"}

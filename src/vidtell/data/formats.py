@@ -6,11 +6,11 @@ from pathlib import Path
 from vidtell.data.columns import Role, is_header
 from vidtell.data.entries import Entry, gather
 from vidtell.data.layouts import json_entries
-from vidtell.data.messages import counted, listed, quoted
 from vidtell.data.tables import Header, Table, find_header, read_table
 from vidtell.data.text import is_json, numbered_lines, read_text
 from vidtell.data.values import language_name
 from vidtell.errors import VidtellError
+from vidtell.messages import counted, listed, quoted
 
 _IMPLIED = ["video", "caption"]
 

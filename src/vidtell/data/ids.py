@@ -5,9 +5,9 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from vidtell.data.messages import listed, quoted
 from vidtell.errors import VidtellError
 from vidtell.files import VIDEO_EXTENSIONS
+from vidtell.messages import listed, quoted
 
 SPREADSHEET_ERRORS = frozenset(
     {"#NAME?", "#REF!", "#VALUE!", "#N/A", "#NUM!", "#DIV/0!", "#ERROR!", "#NOM?", "#¿NOMBRE?"}

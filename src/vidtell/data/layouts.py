@@ -11,11 +11,11 @@ from typing import Any, TypeGuard
 from vidtell.data.columns import Role, id_columns, is_caption, is_header
 from vidtell.data.entries import Entry, gather
 from vidtell.data.ids import YOUTUBE_ID, parse_id, video_extension
-from vidtell.data.messages import quoted
 from vidtell.data.tables import Table
 from vidtell.data.text import parse_json
 from vidtell.data.values import as_text, is_split, split_name
 from vidtell.errors import VidtellError
+from vidtell.messages import quoted
 
 Record = dict[str, Any]
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from vidtell.data.columns import id_columns
 from vidtell.data.ids import parse_id
-from vidtell.data.messages import listed, quoted
 from vidtell.data.tables import DELIMITERS, cells_of, find_header, read_table
 from vidtell.data.text import is_json, numbered_lines, parse_json, read_text
 from vidtell.errors import VidtellError
+from vidtell.messages import listed, quoted
 
 
 def read_ids(path: Path) -> list[str]:

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from vidtell.data.messages import listed
 from vidtell.errors import VidtellError
+from vidtell.messages import listed
 
 MAX_BYTES = 512 * 2**20
 

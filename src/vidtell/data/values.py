@@ -6,8 +6,8 @@ import unicodedata
 from contextlib import suppress
 from typing import Any
 
-from vidtell.data.messages import quoted
 from vidtell.errors import VidtellError
+from vidtell.messages import quoted
 
 _SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),

@@ -7,10 +7,10 @@ from statistics import fmean
 
 from PIL.Image import Image
 
-from vidtell.data.vocabulary import to_sentence
 from vidtell.explain.stills import stills
 from vidtell.output.plots import PATHWAY_STYLES
 from vidtell.results import Caption, Word
+from vidtell.text.vocabulary import to_sentence
 
 _PLAIN_STRIP = 8  # frames to show for a model that attends to none
 _GLYPHS = {"o": "●", "s": "■", "^": "▲"}

@@ -12,10 +12,10 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from vidtell.backbones.loading import Backbone, load_backbones, view_of
+from vidtell.backbones.spec import Extracted, FeatureSpec
 from vidtell.errors import VideoError, VidtellError
-from vidtell.features.backbones import Backbone, load_backbones, view_of
 from vidtell.features.clip import ClipFeatures, Track
-from vidtell.features.spec import Extracted, FeatureSpec
 from vidtell.hardware import Hardware, keep_freed_memory
 from vidtell.video.frames import Sample, Span, sample_each
 from vidtell.video.isolation import Job, run_jobs, stop_decoders

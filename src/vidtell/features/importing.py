@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from vidtell.backbones.spec import Imported
 from vidtell.data.ids import pair_ids
-from vidtell.data.messages import counted, listed
 from vidtell.errors import VidtellError
-from vidtell.features.archives import Archive
+from vidtell.features.array_files import Archive
 from vidtell.features.clip import ClipFeatures, Track, compact
-from vidtell.features.spec import Imported
 from vidtell.features.store import FeatureStore, Origin
+from vidtell.messages import counted, listed
 
 _BATCH_BYTES = 32 << 20  # of one transaction, and so of what is in memory
 _VOTERS = 25  # the clips that settle a channel's width, so that one odd file cannot

@@ -16,9 +16,9 @@ import numpy as np
 from filelock import FileLock
 from safetensors.numpy import load, save
 
+from vidtell.backbones.spec import Channel, FeatureSpec, require_features
 from vidtell.errors import VidtellError
 from vidtell.features.clip import ClipFeatures, Track
-from vidtell.features.spec import Channel, FeatureSpec, require_features
 from vidtell.files import require_empty
 from vidtell.schema import Document
 

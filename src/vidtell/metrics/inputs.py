@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from itertools import repeat
 
-from vidtell.data.messages import listed
 from vidtell.errors import VidtellError
+from vidtell.messages import listed
 from vidtell.metrics.tokenizer import tokenize
 
 

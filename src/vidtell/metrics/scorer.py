@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from vidtell import __version__
-from vidtell.data.messages import counted, listed
+from vidtell.messages import counted, listed
 from vidtell.metrics.bleu import bleu, bleu_statistics
 from vidtell.metrics.cider import NEEDS_MORE_CLIPS, cider_d
 from vidtell.metrics.identified import JUDGE, Identifier, load_judge

@@ -6,13 +6,13 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from vidtell.architecture import Architecture, Search
-from vidtell.data.vocabulary import Vocabulary
+from vidtell.backbones.spec import Channel
 from vidtell.errors import VidtellError
-from vidtell.features.spec import Channel
 from vidtell.files import atomic_path
 from vidtell.model.location import FILES, locate
 from vidtell.model.model import Model
 from vidtell.schema import Document
+from vidtell.text.vocabulary import Vocabulary
 
 _DESCRIPTION, _VOCABULARY, _WEIGHTS = FILES
 

@@ -9,21 +9,21 @@ import torch
 from torch import Tensor, nn
 
 from vidtell.architecture import Architecture, Search
-from vidtell.data.articles import mend_articles
-from vidtell.data.vocabulary import END, Vocabulary, is_unspaced, to_sentence
-from vidtell.data.word_classes import word_classes
+from vidtell.backbones.spec import FeatureSpec, has_text_tower
 from vidtell.errors import VidtellError
 from vidtell.features.clip import ClipFeatures
-from vidtell.features.spec import FeatureSpec, has_text_tower
+from vidtell.generation.beam_search import beam_search
+from vidtell.generation.steering import Steering
 from vidtell.nn.attention import Steps
-from vidtell.nn.decoder import STYLES, Decoder, Memory
-from vidtell.nn.forecast import Forecast
+from vidtell.nn.lstm import STYLES, Decoder, Memory
 from vidtell.nn.prefixes import share_prefixes
-from vidtell.nn.search import beam_search
 from vidtell.nn.standardise import Standardiser
-from vidtell.nn.steering import Steering
+from vidtell.nn.word_predictor import Forecast
 from vidtell.options import Style
 from vidtell.results import Caption, Word
+from vidtell.text.articles import mend_articles
+from vidtell.text.vocabulary import END, Vocabulary, is_unspaced, to_sentence
+from vidtell.text.word_classes import word_classes
 
 _SEARCH_ROWS = 512  # clips times beams
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from vidtell.data.vocabulary import END
+from vidtell.text.vocabulary import END
 
 
 class Prefixes(NamedTuple):

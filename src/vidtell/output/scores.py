@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
-from vidtell.data.messages import counted
+from vidtell.messages import counted
 from vidtell.metrics import Difference, Scores
 from vidtell.metrics.resampling import Interval
 from vidtell.output.terminal import printable

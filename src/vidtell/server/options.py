@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from vidtell.archive.request import SUBTITLES
+from vidtell.library.request import SUBTITLES
 from vidtell.options import MAX_BEAM, Style
 from vidtell.schema import Schema
 

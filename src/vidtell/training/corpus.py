@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from vidtell.backbones.choice import FeatureChoice
+from vidtell.backbones.spec import FeatureSpec, has_text_tower, require_features
 from vidtell.data import CaptionSet, Clip, read_captions
 from vidtell.errors import VidtellError
-from vidtell.features.choice import FeatureChoice
 from vidtell.features.clip import ClipFeatures
 from vidtell.features.extractor import Extractor
-from vidtell.features.library import from_store, from_videos
-from vidtell.features.spec import FeatureSpec, has_text_tower, require_features
+from vidtell.features.lookup import from_store, from_videos
 from vidtell.features.store import FeatureStore
 from vidtell.hardware import Hardware
 from vidtell.model.folder import load_model

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from math import log, sqrt
 
-from vidtell.data.vocabulary import Vocabulary
-from vidtell.data.word_classes import content_words
+from vidtell.text.vocabulary import Vocabulary
+from vidtell.text.word_classes import content_words
 
 Sentence = Sequence[int]
 

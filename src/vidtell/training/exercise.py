@@ -6,15 +6,15 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from vidtell.data.batches import Batch
-from vidtell.data.word_classes import word_classes
+from vidtell.generation.sampling import draw
 from vidtell.hardware import has_bfloat16
 from vidtell.model.model import Model
 from vidtell.nn.attention import Steps
-from vidtell.nn.decoder import STYLES
 from vidtell.nn.lexicon import Lexicon
+from vidtell.nn.lstm import STYLES
 from vidtell.nn.prefixes import Prefixes, share_prefixes
-from vidtell.nn.sampling import draw
+from vidtell.text.word_classes import word_classes
+from vidtell.training.batches import Batch
 from vidtell.training.corpus import Corpus
 from vidtell.training.evidence import Evidence, Sentence
 from vidtell.training.lessons import Lesson, plain_lessons, styled_lessons

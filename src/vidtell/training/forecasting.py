@@ -8,8 +8,8 @@ import torch
 from torch import nn
 
 from vidtell.nn.attention import Steps
-from vidtell.nn.forecast import Forecast
 from vidtell.nn.lexicon import Lexicon
+from vidtell.nn.word_predictor import Forecast
 from vidtell.progress import Reporter
 from vidtell.training.evidence import Evidence
 

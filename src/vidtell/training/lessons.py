@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from vidtell.data.vocabulary import UNKNOWN
 from vidtell.options import Style
+from vidtell.text.vocabulary import UNKNOWN
 from vidtell.training.evidence import Evidence, Sentence
 from vidtell.training.rewards import Rewards
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from vidtell.nn.attention import Steps
-from vidtell.nn.decoder import Decoder, Memory, Readout, Step
+from vidtell.nn.lstm import Decoder, Memory, Readout, Step
 from vidtell.nn.prefixes import Prefixes
 from vidtell.training.parallel import add_up
 from vidtell.training.recipe import Recipe

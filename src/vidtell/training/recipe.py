@@ -16,11 +16,11 @@ from pydantic import (
 )
 
 from vidtell.architecture import Architecture, Search, Share
-from vidtell.data.vocabulary import split_words
+from vidtell.backbones.choice import FeatureChoice
 from vidtell.errors import VidtellError
-from vidtell.features.choice import FeatureChoice
 from vidtell.options import FusionName
 from vidtell.schema import Schema
+from vidtell.text.vocabulary import split_words
 
 Paths = Annotated[
     tuple[Path, ...], BeforeValidator(lambda paths: [paths] if isinstance(paths, str) else paths)

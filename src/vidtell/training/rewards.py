@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from vidtell.data.vocabulary import END, Vocabulary, spaced, split_words
 from vidtell.metrics import Cider
 from vidtell.options import Style
+from vidtell.text.vocabulary import END, Vocabulary, spaced, split_words
 from vidtell.training.evidence import Evidence, Sentence
 from vidtell.training.recipe import Reward
 

@@ -11,17 +11,17 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from vidtell import workers
-from vidtell.data.messages import counted, listed
-from vidtell.data.spelling import misspelt
-from vidtell.data.vocabulary import END, UNKNOWN, Vocabulary, common_words
-from vidtell.data.word_classes import content_words
+from vidtell.backbones.text_towers import embed_words
 from vidtell.errors import VidtellError
-from vidtell.features.text import embed_words
 from vidtell.files import atomic_path
 from vidtell.hardware import Hardware
+from vidtell.messages import counted, listed
 from vidtell.model.model import Model
 from vidtell.nn.lexicon import Lexicon
 from vidtell.progress import Reporter
+from vidtell.text.spelling import misspelt
+from vidtell.text.vocabulary import END, UNKNOWN, Vocabulary, common_words
+from vidtell.text.word_classes import content_words
 from vidtell.training.corpus import Corpus
 from vidtell.training.recipe import Recipe, Training
 

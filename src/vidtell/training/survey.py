@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from vidtell.data.messages import listed
 from vidtell.errors import VidtellError
 from vidtell.features.clip import ClipFeatures
+from vidtell.messages import listed
 
 
 def survey(

@@ -12,12 +12,12 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from vidtell import workers
-from vidtell.data.batches import Batch, Batches
 from vidtell.errors import VidtellError
 from vidtell.files import atomic_path
 from vidtell.model.model import Model
 from vidtell.nn.lexicon import Lexicon
 from vidtell.progress import Reporter
+from vidtell.training.batches import Batch, Batches
 from vidtell.training.corpus import Corpus
 from vidtell.training.exercise import Exercise
 from vidtell.training.forecasting import fit_forecast

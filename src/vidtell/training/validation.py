@@ -2,9 +2,9 @@
 
 from statistics import fmean
 
-from vidtell.data.vocabulary import spaced
 from vidtell.metrics import Cider
 from vidtell.model.model import Model
+from vidtell.text.vocabulary import spaced
 from vidtell.training.corpus import Corpus
 from vidtell.training.evidence import Evidence
 from vidtell.training.recipe import Reward

@@ -1,0 +1,1 @@
+"""Pretrained networks that turn frames or text into vectors."""

@@ -1,0 +1,1 @@
+"""Evaluating a model, and comparing systems over seeds."""

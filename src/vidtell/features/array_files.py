@@ -1,0 +1,149 @@
+"""Reading features that were made elsewhere: HDF5, `.npz` and `.npy` files, and folders of them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vidtell.data.ids import normalise_id
+from vidtell.errors import VidtellError
+from vidtell.messages import listed
+
+_SUFFIXES = (".npy", ".npz", ".h5", ".hdf5", ".hdf")
+_OPEN_FILES = 32
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """Where one array lies."""
+
+    levels: tuple[str, ...]
+    """The names that lead to it, of which one is the clip's."""
+    file: Path
+    member: str | None = None
+
+
+class Archive(Mapping[str, NDArray[Any]], closing["Archive"]):
+    """One channel's arrays by clip id, each read when it is asked for.
+
+    With a `key`, only the arrays in groups of that name, or named so themselves, are taken.
+    """
+
+    def __init__(self, path: Path, key: str | None = None) -> None:
+        closing.__init__(self, self)
+        self.path = path
+        self.unreadable: list[str] = []
+        """A message for each file of a folder whose contents could not be listed."""
+        self._open = lru_cache(_OPEN_FILES)(_open)  # a file closes when it is dropped
+        entries = self._folder() if path.is_dir() else self._file(path, path.stem, alone=True)
+        if not entries:
+            reason = next(iter(self.unreadable), "expected .npy, .npz or HDF5 arrays")
+            raise VidtellError(f"{path}: no features ({reason})")
+        self._entries = _by_id(path, entries, key)
+
+    def close(self) -> None:
+        self._open.cache_clear()
+
+    def rename(self, ids: Mapping[str, str]) -> None:
+        self._entries = {ids.get(clip, clip): entry for clip, entry in self._entries.items()}
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __contains__(self, clip: object) -> bool:
+        return clip in self._entries
+
+    def __getitem__(self, clip: str) -> NDArray[Any]:
+        entry = self._entries[clip]
+        with _reading(entry.file):
+            if entry.member is None:
+                with entry.file.open("rb") as file:
+                    return np.lib.format.read_array(file, allow_pickle=False)
+            return np.asarray(self._open(entry.file)[entry.member])
+
+    def _folder(self) -> list[_Entry]:
+        entries = []
+        for file in sorted(self.path.rglob("*")):
+            # macOS keeps a file's attributes in `._NAME` on memory cards and shared drives.
+            if file.suffix.lower() in _SUFFIXES and not file.name.startswith("._"):
+                name = file.relative_to(self.path).with_suffix("").as_posix()
+                try:
+                    entries += self._file(file, name, alone=False)
+                except VidtellError as error:
+                    self.unreadable.append(str(error))
+        return entries
+
+    def _file(self, file: Path, name: str, alone: bool) -> list[_Entry]:
+        with _reading(file):
+            file.stat()
+            if file.suffix.lower() == ".npy":
+                return [_Entry((name,), file)]
+            members = _members(self._open(file))
+        above = () if alone else (name,)
+        return [_Entry((*above, *member.split("/")), file, member) for member in members]
+
+
+@contextmanager
+def _reading(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise VidtellError(f"{file}: HDF5 needs h5py: pip install 'vidtell[hdf5]'") from error
+    except FileNotFoundError as error:
+        raise VidtellError(f"{file}: no such file or folder") from error
+    except Exception as error:  # zip, zlib, HDF5 and NumPy's header parser each have their own
+        cause = str(error).partition("\n")[0]
+        raise VidtellError(f"{file}: cannot be read ({cause})") from error
+
+
+def _open(file: Path) -> Any:
+    if file.suffix.lower() == ".npz":
+        return np.lib.npyio.NpzFile(file, allow_pickle=False)  # type: ignore[arg-type]
+    if file.suffix.lower() not in _SUFFIXES:
+        raise ValueError(f"not one of {', '.join(_SUFFIXES)}; pickles are never loaded")
+    import h5py
+
+    return h5py.File(file, "r")
+
+
+def _members(opened: Any) -> list[str]:
+    if isinstance(opened, np.lib.npyio.NpzFile):
+        return list(opened.files)
+    members: list[str] = []
+    opened.visititems(lambda name, item: members.append(name) if hasattr(item, "shape") else None)
+    return members
+
+
+def _by_id(path: Path, entries: list[_Entry], key: str | None) -> dict[str, _Entry]:
+    """Find the level that names the clips: `train/ID` and `ID/features` are both common."""
+    names = [entry.levels for entry in entries]
+    if key is not None:
+        kept = [entry for entry in entries if key in entry.levels]
+        if not kept:
+            raise VidtellError(f"{path}: has no {key!r}, only {listed(map('/'.join, names))}")
+        entries = kept
+        names = [tuple(n for n in entry.levels if n != key) or (path.stem,) for entry in kept]
+    while len(names) > 1 and min(map(len, names)) > 1 and len({n[-1] for n in names}) == 1:
+        names = [name[:-1] for name in names]
+    ids = [normalise_id(name[-1]) for name in names]
+    if len(set(ids)) <= len(ids) / 2 and max(map(len, names)) > 1:
+        raise VidtellError(
+            f"{path}: has several arrays for a clip ({listed(map('/'.join, names))}); "
+            "name the one to take with --appearance-key or --motion-key"
+        )
+    if len(set(ids)) < len(ids):  # the groups are part of the ids, as sub-folders are
+        ids = [normalise_id("/".join(name)) for name in names]
+    found: dict[str, _Entry] = {}
+    for clip, entry in zip(ids, entries, strict=True):
+        if (other := found.setdefault(clip, entry)) is not entry:
+            both = " and ".join(repr("/".join(e.levels)) for e in (other, entry))
+            raise VidtellError(f"{path}: {both} are both the clip {clip!r}; keep one")
+    return found

@@ -1,0 +1,1 @@
+"""Decoding strategies that work with any decoder: beam search and sampling."""
