@@ -1,16 +1,11 @@
 """`vidtell score`, and the options and the report that `vidtell evaluate` shares with it."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
 from vidtell.cli.console import note
-from vidtell.errors import VidtellError
-
-if TYPE_CHECKING:
-    from vidtell.data import CaptionSet
 
 SplitOption = Annotated[
     str | None, typer.Option("--split", metavar="NAME", help="Score only this split's clips.")
@@ -79,41 +74,9 @@ def score(
     )
 
 
-def report_scores(
-    predictions: Mapping[str, str],
-    captions: "CaptionSet",
-    *,
-    split: str | None = None,
-    ids: Sequence[str] | None = None,
-    against: Mapping[str, str] | None = None,
-    per_clip: bool = False,
-    identified: bool = False,
-    as_json: bool = False,
-) -> None:
-    """Score the predictions and print the report, with every note on standard error.
+def report_scores(*data: Any, as_json: bool, **options: Any) -> None:
+    """Print the report of `score_predictions`, with every note on standard error."""
+    from vidtell.experiments.scoring import score_predictions
 
-    `captions` are all that were read, not a selection, so that a score on part of a split says so.
-    """
-    from vidtell.data import align
-    from vidtell.metrics import Scorer, paired_test
-    from vidtell.output.scores import Report
-
-    ours = align(predictions, captions, split, ids)
-    try:
-        theirs = align(against, captions, ids=list(ours.predictions)) if against else None
-    except VidtellError as error:
-        raise VidtellError(f"--against: {error}") from error
-    scorer = Scorer(ours.references, identified=identified, progress=note)
-    scores = scorer.score(ours.predictions)
-    notes = [*captions.notes, *ours.notes, *scores.notes]
-    comparison = None
-    if theirs:
-        other = scorer.score(theirs.predictions)
-        comparison = other, paired_test(scores, other)
-        for line in (*theirs.notes, *other.notes):
-            if not any(said.startswith(line) for said in notes):
-                notes.append(f"--against: {line}")
-    for line in notes:
-        note(line)
-    report = Report(scores, notes, ours.predictions if per_clip else None, comparison)
+    report = score_predictions(*data, **options, note=note)
     print(report.json() if as_json else report.text())
