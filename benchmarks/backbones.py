@@ -14,12 +14,12 @@ import torch
 from rows import Row
 from torch.utils.flop_counter import FlopCounterMode
 
-from vidtell.backbones.hub import fetch
 from vidtell.backbones.loading import load_backbones
 from vidtell.backbones.networks import ImageNetwork, XClipNetwork
 from vidtell.backbones.runtime import NO_TELEMETRY
 from vidtell.backbones.spec import DEFAULT_FEATURES, Extracted
 from vidtell.hardware import Hardware, choose_hardware, keep_freed_memory
+from vidtell.hub import fetch
 
 ROWS, INPUTS, OUTPUTS = 1568, 768, 3072
 RUNS = 7

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from vidtell.backbones.export_cache import Graph, export_missing
-from vidtell.backbones.hub import fetch
 from vidtell.backbones.int8 import quantise
 from vidtell.backbones.networks import ImageNetwork, Network, Normalise, XClipNetwork
 from vidtell.backbones.paper import load_network
@@ -20,7 +19,8 @@ from vidtell.backbones.runtime import ExportedBackbone
 from vidtell.backbones.spec import HASHED, SIGLIP, XCLIP, Extracted
 from vidtell.backbones.weights import find
 from vidtell.features.clip import compact
-from vidtell.hardware import Hardware
+from vidtell.hardware import Hardware, returning_freed_memory
+from vidtell.hub import fetch
 from vidtell.video.frames import View
 
 _FRAMES_A_CLIP = 16  # a pass has room for this many, which bounds memory whatever the step count
@@ -92,6 +92,7 @@ def _load(channel: Extracted, weights: Path) -> Network:
     return load_network(channel.network, weights)
 
 
+@returning_freed_memory()
 def load_backbones(spec: Mapping[str, Extracted], hardware: Hardware) -> dict[str, Backbone]:
     """Each channel's backbone, downloaded on first use."""
     paths = {name: find(c) for name, c in spec.items() if c.revision.startswith(HASHED)}

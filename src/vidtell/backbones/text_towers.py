@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from vidtell.backbones.hub import fetch
 from vidtell.backbones.int8 import quantise
 from vidtell.backbones.networks import loading
 from vidtell.backbones.spec import Channel, Extracted
-from vidtell.hardware import Hardware, keep_freed_memory
+from vidtell.hardware import Hardware
+from vidtell.hub import fetch
 
 _TOKENS = 64
 _BATCH = 12
@@ -37,7 +37,6 @@ def embed_words(
     model.to(hardware.device, hardware.dtype)
     if siglip and hardware.precision == "int8":
         quantise(model.text_model.encoder)
-    keep_freed_memory()
     for first in range(0, len(words), _BATCH):
         tokens = [word.ids for word in tokenizer.encode_batch(words[first : first + _BATCH])]
         with torch.inference_mode():

@@ -27,7 +27,7 @@ def load_judge() -> Embed:
     from transformers import AutoModel, AutoTokenizer
     from transformers.utils.logging import disable_progress_bar
 
-    from vidtell.backbones.hub import fetch
+    from vidtell.hub import fetch
 
     (folder,) = fetch([(JUDGE, _REVISION)], _FILES)
     disable_progress_bar()

@@ -20,7 +20,7 @@ def locate(source: str | Path | None) -> Path:
         repository = isinstance(source, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", source)
         if not repository or folder.parent.is_dir():
             raise VidtellError(f"{source}: no such model folder")
-        from vidtell.backbones.hub import fetch
+        from vidtell.hub import fetch
 
         (folder,) = fetch([(str(source), "main")], FILES)
     for name in FILES:
