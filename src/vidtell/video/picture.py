@@ -10,6 +10,8 @@ from av.filter import Graph
 from av.video.reformatter import ColorRange, Colorspace, ColorTrc, VideoReformatter
 from numpy.typing import NDArray
 
+from vidtell.video.bars import find_bars
+
 Picture = NDArray[np.uint8]
 """Height x width x RGB."""
 
@@ -20,6 +22,7 @@ _BT2020_TO_BT709 = np.array(
 )
 _WHITE_NITS = 203.0  # where HDR puts paper white (ITU-R BT.2408)
 _KNEE = 0.8  # light below this share of white is kept as it is
+_PROBE = 256  # the side of the grey copy in which bars are sought
 _LONGEST = 16  # a longer, thinner picture is squeezed to this ratio, which bounds its memory
 
 
@@ -49,21 +52,27 @@ def render(
     """The framed picture. `pixel_aspect` is a stored pixel's width over its height."""
     turned, down, across = _orientation(frame)
     ratio = frame.width * pixel_aspect / frame.height
+    grey = frame.reformat(_PROBE, _PROBE, "gray", interpolation="POINT", threads=1).to_ndarray()
+    bar_y, bar_x = find_bars(grey, ratio)
+    ratio *= (1 - 2 * bar_x) / (1 - 2 * bar_y)
     height, width = framing.resized(1 / ratio if turned else ratio)
+    rows, columns = (width, height) if turned else (height, width)
+    # The bars are scaled with the picture, and then cut off.
+    above, beside = round(rows * bar_y / (1 - 2 * bar_y)), round(columns * bar_x / (1 - 2 * bar_x))
     hdr = frame.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
     alpha = frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
     # Players take untagged high definition for BT.709, where FFmpeg would take BT.601.
     untagged_hd = frame.colorspace == _UNSPECIFIED and max(frame.width, frame.height) >= 1280
     pixels: NDArray[Any] = scaler.reformat(
         _top_field(frame) if frame.interlaced_frame else frame,
-        height if turned else width,
-        width if turned else height,
+        columns + 2 * beside,
+        rows + 2 * above,
         "rgb48le" if hdr else "rgba" if alpha else "rgb24",
         src_colorspace=Colorspace.ITU709 if untagged_hd and not frame.format.is_rgb else None,
         src_color_range=ColorRange(frame.color_range),
         interpolation=framing.interpolation.upper(),
         threads=1,
-    ).to_ndarray()
+    ).to_ndarray()[above : above + rows, beside : beside + columns]
     pixels = (pixels.swapaxes(0, 1) if turned else pixels)[::down, ::across]
     top, left = (height - framing.size) // 2, (width - framing.size) // 2
     pixels = pixels[top : top + framing.size, left : left + framing.size]
