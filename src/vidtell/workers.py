@@ -24,11 +24,11 @@ if TYPE_CHECKING:
     from torch.distributed import Store  # type: ignore[attr-defined]
 
 T = TypeVar("T")
-Job = TypeVar("Job")
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # One worker may wait days for another's videos. A dead one is known by its closed connection.
-_PATIENCE = timedelta(days=14)
+_TIMEOUT = timedelta(days=14)
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,11 @@ class Workers:
     count: int = 1
     device: str | None = None
     """The name to give `choose_hardware`."""
-    _counters: "Store | None" = None
+    _store: "Store | None" = None
 
     @property
     def first(self) -> bool:
-        """The first worker alone writes files and speaks."""
+        """The first worker alone writes files and prints."""
         return self.rank == 0
 
     def broadcast(self, value: T) -> T:
@@ -57,40 +57,43 @@ class Workers:
 
     def share(
         self,
-        jobs: Sequence[Job],
-        work: Callable[[Iterator[Job]], Iterable[Result]],
-        together: Callable[[Job], object] | None = None,
+        items: Sequence[Item],
+        work: Callable[[Iterator[Item]], Iterable[Result]],
+        together: Callable[[Item], object] | None = None,
+        encode: Callable[[Result], Any] = lambda result: result,
+        decode: Callable[[Any], Result] = lambda sent: sent,
     ) -> Iterator[tuple[int, Result]]:
-        """Do the first worker's jobs, and yield to it each one's index and result as it finishes.
+        """Work on the first worker's items, and yield to it each index and result as they come.
 
-        Each worker calls `work` once, on the jobs that it takes as it becomes free; it yields a
+        Each worker calls `work` once, on the items that it takes as it becomes free; it yields a
         result for each, in order. Neighbours that are equal by `together` go to one worker.
-        With no jobs, `work` is not called.
+        With no items, `work` is not called. Only a result that goes from one process to another is
+        `encode`d, as something that JSON can hold, and `decode`d.
         """
-        if self._counters is None:
-            yield from enumerate(work(iter(jobs)) if jobs else ())
+        if self._store is None:
+            yield from enumerate(work(iter(items)) if items else ())
             return
-        counters = self._counters
-        jobs, counter = self.broadcast((jobs, uuid.uuid4().hex))
-        if not jobs:
+        counters = self._store
+        items, counter = self.broadcast((items, uuid.uuid4().hex))
+        if not items:
             return
-        runs = groupby(range(len(jobs)), lambda at: together(jobs[at]) if together else at)
-        lots = [list(run) for _, run in runs]
-        in_hand: deque[int] = deque()
+        runs = groupby(range(len(items)), lambda at: together(items[at]) if together else at)
+        groups = [list(run) for _, run in runs]
+        started: deque[int] = deque()
 
-        def taken() -> Iterator[Job]:
-            while (lot := counters.add(counter, 1) - 1) < len(lots):
-                for index in lots[lot]:
-                    in_hand.append(index)
-                    yield jobs[index]
+        def taken() -> Iterator[Item]:
+            while (group := counters.add(counter, 1) - 1) < len(groups):
+                for index in groups[group]:
+                    started.append(index)
+                    yield items[index]
 
-        own = ((in_hand.popleft(), result) for result in work(taken()))
+        own = ((started.popleft(), result) for result in work(taken()))
         if self.first:
-            streams = [own, *map(_results_of, range(1, self.count))]
-            yield from _merged(streams, stop=lambda: counters.add(counter, len(lots)))
+            streams = [own, *(_results_of(rank, decode) for rank in range(1, self.count))]
+            yield from _merged(streams, stop=lambda: counters.add(counter, len(groups)))
         else:
-            for finished in own:
-                _send(finished, [0])
+            for index, result in own:
+                _send((index, encode(result)), [0])
             _send(None, [0])
 
 
@@ -125,7 +128,7 @@ def join(device: str | None = None) -> Iterator[Workers]:
         backend = "cpu:gloo,cuda:nccl"
     store, rank, count = next(rendezvous("env://"))
     store = PrefixStore(_attempt(store, rank, count), store)
-    dist.init_process_group(backend, store=store, rank=rank, world_size=count, timeout=_PATIENCE)
+    dist.init_process_group(backend, store=store, rank=rank, world_size=count, timeout=_TIMEOUT)
     workers = Workers(rank, count, device, store)
     token = _joined.set(workers)
     try:
@@ -202,9 +205,9 @@ def _merged(streams: Sequence[Iterable[T]], stop: Callable[[], object]) -> Itera
         future.result()
 
 
-def _results_of(rank: int) -> Iterator[Any]:
+def _results_of(rank: int, decode: Callable[[Any], T]) -> Iterator[tuple[int, T]]:
     while finished := _receive(rank):
-        yield finished
+        yield finished[0], decode(finished[1])
 
 
 def _send(value: object, ranks: Iterable[int]) -> None:

@@ -195,7 +195,7 @@ def test_no_file_is_lost(command, videos, tmp_path):
     clip, output = videos.clips[0], tmp_path / "mine.png"
     output.write_text("my notes")
     assert "--overwrite" in command(clip, "-o", output).err
-    assert "the video itself" in command(output, "-o", output, "--overwrite").err
+    assert "is an input" in command(output, "-o", output, "--overwrite").err
     assert ".html or .png" in command(clip, "-o", tmp_path / "why.pdf").err
     missing = command("missing.mp4", "-o", output, "--overwrite")
     assert (missing.code, missing.err) == (1, "missing.mp4: no such file or directory\n")

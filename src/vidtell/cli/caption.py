@@ -16,7 +16,7 @@ from vidtell.cli.common import (
     VideoPaths,
 )
 from vidtell.cli.console import note
-from vidtell.cli.progress import REPORTER, meter
+from vidtell.cli.progress import REPORTER
 from vidtell.errors import VideoError, VidtellError
 from vidtell.options import OutputFormat
 from vidtell.progress import summarise
@@ -116,7 +116,7 @@ def _deliver(
         open_destination(
             output, videos, settings, alone=alone, overwrite=overwrite, note=note, fail=fail
         ) as destination,
-        meter(len(pending := destination.pending), "Captioning") as reach,
+        REPORTER.meter(len(pending := destination.pending), "Captioning") as reach,
     ):
         there = len(videos) - len(pending) - (len(failed) - len(missed))
         made = done = 0

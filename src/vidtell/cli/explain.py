@@ -15,7 +15,7 @@ from vidtell.cli.common import (
     StyleOption,
 )
 from vidtell.cli.console import note
-from vidtell.cli.progress import progress_bar
+from vidtell.cli.progress import REPORTER
 from vidtell.errors import VideoError, VidtellError
 from vidtell.files import atomic_path
 from vidtell.output.rows import check_output
@@ -54,21 +54,21 @@ def explain(
     kind = output.suffix.lower()
     if kind not in (".html", ".htm", ".png"):
         raise VidtellError(f"{output}: name a file that ends in .html or .png")
-    if output.exists() and video.exists() and output.samefile(video):
-        raise VidtellError(f"{output}: is the video itself; name another file")
-    check_output(output, overwrite)
+    check_output(output, overwrite, [video])
 
     from vidtell.captioner import load
 
     try:
-        with load(model, device=device, precision=precision) as captioner, progress_bar() as bar:
-            task = bar.add_task("Captioning", total=None)
+        with (
+            load(model, device=device, precision=precision) as captioner,
+            REPORTER.meter(1, "Captioning") as update,
+        ):
             description = captioner.describe(
                 video,
                 scenes=True if scenes is None and at is not None else scenes,
                 beam=beam,
                 style=style,
-                progress=lambda done, total: bar.update(task, completed=done, total=total),
+                progress=lambda done, total: update(done / (total or 1)),
             )
     except VideoError as error:
         note(str(error))

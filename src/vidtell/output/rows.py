@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from vidtell.errors import VidtellError
+from vidtell.files import check_output as check_output
 from vidtell.options import RowFormat
-from vidtell.output.terminal import printable
 from vidtell.results import Caption
+from vidtell.terminal import printable
 
 _BY_EXTENSION: dict[str, RowFormat] = {".jsonl": "jsonl", ".json": "jsonl", ".csv": "csv"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -73,12 +73,6 @@ def to_csv(rows: Iterable[Row]) -> str:
 def format_of(path: Path | None, default: RowFormat) -> RowFormat:
     """The format that a file's extension asks for."""
     return _BY_EXTENSION.get(path.suffix.lower(), default) if path else default
-
-
-def check_output(path: Path | None, overwrite: bool) -> None:
-    """Refuse, before any work is done, to lose a file's contents."""
-    if path and path.is_file() and path.stat().st_size and not overwrite:
-        raise VidtellError(f"{path}: already exists; name another file, or add --overwrite")
 
 
 @contextmanager

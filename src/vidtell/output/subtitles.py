@@ -3,8 +3,9 @@
 import html
 from collections.abc import Iterable
 
+from vidtell.output.format import Format
 from vidtell.output.rows import Row, clock
-from vidtell.output.terminal import printable
+from vidtell.terminal import printable
 
 # SubRip has no escapes, and players obey HTML tags and ASS codes such as {\an8} in it.
 _FULL_WIDTH = str.maketrans("<>{}\\", "＜＞｛｝＼")
@@ -30,3 +31,12 @@ def _one_line(row: Row) -> str:
 
 def _timing(row: Row, point: str) -> str:
     return f"{clock(row.start)} --> {clock(row.end)}".replace(".", point)
+
+
+SRT = Format(
+    lambda video, _: to_srt(video.rows),
+    "application/x-subrip; charset=utf-8",
+    (".srt",),
+    subtitles=True,
+)
+VTT = Format(lambda video, _: to_vtt(video.rows), "text/vtt", (".vtt",), subtitles=True)
