@@ -1,4 +1,4 @@
-"""Phrases that the readers' messages share."""
+"""Helpers for naming and counting things in messages."""
 
 from collections.abc import Iterable
 
@@ -19,5 +19,5 @@ def quoted(value: object) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    """``1 clip``, ``1,200 clips``."""
+    """`1 clip`, `1,200 clips`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from vidtell.errors import VidtellError
 from vidtell.files import atomic_path
+from vidtell.limits import TOO_DEEP, check_depth
 
 
 class Schema(BaseModel):
@@ -17,7 +18,7 @@ class Schema(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _no_truth_for_a_number(cls, values: object) -> object:
+    def _refuse_bool_for_number(cls, values: object) -> object:
         """pydantic would read `noise = true` as 1."""
         for name, value in values.items() if isinstance(values, dict) else ():
             field = cls.model_fields.get(name)
@@ -48,8 +49,10 @@ class Document(Schema):
     def read(cls, path: Path) -> Self:
         try:
             values = json.loads(path.read_text(encoding="utf-8-sig"))
-        except (OSError, ValueError) as error:
-            raise VidtellError(f"{path}: cannot be read ({error})") from error
+        except (OSError, ValueError, RecursionError) as error:
+            cause = TOO_DEEP if isinstance(error, RecursionError) else f"cannot be read ({error})"
+            raise VidtellError(f"{path}: {cause}") from error
+        check_depth(values, path)
         known = cls.model_fields["format"].default
         if isinstance(values, dict) and values.get("format") != known:
             raise VidtellError(

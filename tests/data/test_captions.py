@@ -84,7 +84,7 @@ def test_lists(write, name, content):
         ("video\n", "lists no clips"),
         ("#NAME?\na\n", "line 1"),
         ("a\n#NAME?\n", "line 2"),
-        ("a\tx\n", "several columns"),
+        ("a\tx\n", "line 1: 'a\\tx' is not one id"),
     ],
 )
 def test_bad_lists(write, refusal, content, words):
@@ -159,7 +159,7 @@ def test_predictions(write, name, content):
         ("p.csv", "video,id,start,end,caption\na.mp4,a,0,1,x\na.mp4,a,1,2,y\n", "--no-scenes"),
         (
             "p.csv",
-            "video,id,caption,confidence\nc/-a.avi,#NAME?,x,1\n",
+            "video,id,start,end,caption,confidence\nc/-a.avi,#NAME?,0,1,x,1\n",
             "line 2: the id is '#NAME?'",
         ),
         ("p.csv", "video,caption\na,#NAME?\n", "the prediction for 'a'"),

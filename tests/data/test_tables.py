@@ -44,7 +44,7 @@ SAVED = {
 }
 AMBIGUOUS = {
     "unquoted comma": ("video,caption\na,fine\nb,one, two\n", "line 3", "double quotes"),
-    "comma into a spare column": ("video,caption,\na,fine,\nb,one, two\n", "line 3", "no name"),
+    "comma into a spare column": ("video,caption,\na,fine,\nb,one, two\n", "line 3", "found 3"),
     "comma into an empty cell": ("video,caption,note\na,x,\nb,one, two,\n", "line 3", "quotes"),
     "unquoted line break": ("video,caption\na,one\ntwo\n", "line 3", "line break"),
     "quote never closed": ('video,caption\na,"one\nb,two\nc,three\n', "line 2", "double quote"),

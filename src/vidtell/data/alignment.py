@@ -26,8 +26,8 @@ def align(
 ) -> Alignment:
     """Pair predictions with references.
 
-    Part of a split may be scored, and a note then says so. Every clip in ``ids``, or in
-    references that have no splits, needs a prediction. The notes do not repeat ``captions.notes``.
+    Part of a split may be scored, and a note then says so. Every clip in `ids`, or in
+    references that have no splits, needs a prediction. The notes do not repeat `captions.notes`.
     """
     chosen = captions.select(split, ids).clips
     predicted = _by_clip(predictions, captions)

@@ -1,136 +1,123 @@
 """Reading references and predictions."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from vidtell.data.clips import CaptionSet, Clip
-from vidtell.data.entries import Entry
-from vidtell.data.formats import read_entries
-from vidtell.data.ids import SPREADSHEET_ERRORS, no_common_id, segment_id, source_of
+from vidtell.data.fields import language_name, split_name
+from vidtell.data.formats import caption_table
+from vidtell.data.ids import SPREADSHEET_ERRORS, no_common_id
 from vidtell.data.lists import read_ids, read_mapping
-from vidtell.data.values import split_name
+from vidtell.data.rows import gather
 from vidtell.errors import VidtellError
 from vidtell.messages import counted, listed, quoted
 
+_FAULTS = {"": "with no text"} | dict.fromkeys(SPREADSHEET_ERRORS, "lost to a spreadsheet formula")
+
 
 def read_captions(
-    paths: Sequence[Path],
-    mapping: Path | None = None,
-    splits: Mapping[str, Path] | None = None,
+    paths: Iterable[str | Path] | str | Path,
+    mapping: str | Path | None = None,
+    splits: Mapping[str, str | Path] | None = None,
     language: str | None = None,
 ) -> CaptionSet:
     """Read caption files of any known formats into one set of clips.
 
-    ``mapping`` is a file of other names for the clips. ``splits`` gives a file of ids for each
-    split's name. ``language`` chooses in files that have several; the default is English.
+    `mapping` is a file of other names for the clips. `splits` gives a file of ids for each
+    split's name. `language` chooses in files that have several; the default is English.
     """
     aliases = read_mapping(mapping)
     notes: list[str] = []
-    merged: dict[str, Entry] = {}
-    for path in {Path(path).resolve(): Path(path) for path in paths}.values():
-        entries = _usable(read_entries(path, "reference", language, notes), path, notes)
-        keyed = [(_key(entry, aliases), entry) for entry in entries]
-        if shared := list(dict.fromkeys(key for key, _ in keyed if key in merged)):
-            notes.append(
-                f"{path}: added captions to {counted(len(shared), 'clip')} that an earlier "
-                f"file has too: {listed(shared)}"
-            )
-        for key, entry in keyed:
-            if (known := merged.setdefault(key, entry)) is not entry:
-                _merge(key, known, entry)
-    if bare := [key for key, entry in merged.items() if not entry.captions]:
+    clips: dict[str, Clip] = {}
+    files = map(Path, [paths] if isinstance(paths, str | Path) else paths)
+    for path in {file.resolve(): file for file in files}.values():
+        rows = [*gather(caption_table(path), "reference", aliases, str(path), notes)]
+        found = _usable(_in_language(rows, language, path, notes), path, notes)
+        if shared := dict.fromkeys(clip.id for clip in found if clip.id in clips):
+            earlier = f"{counted(len(shared), 'clip')} that an earlier file has too"
+            notes.append(f"{path}: added captions to {earlier}: {listed(shared)}")
+        for clip in found:
+            clips[clip.id] = _merged(clips[clip.id], clip, path) if clip.id in clips else clip
+    if bare := [name for name, clip in clips.items() if not clip.captions]:
         notes.append(f"left out {counted(len(bare), 'clip')} with no caption: {listed(bare)}")
-    clips = {key: _clip(key, entry, aliases) for key, entry in merged.items() if entry.captions}
-    captions = CaptionSet(clips, mapping=aliases)
-    for name, path in (splits or {}).items():
-        for key in _listed_clips(captions, path, notes):
-            _merge(key, merged[key], Entry(str(path), key, split=split_name(name)))
-            clips[key] = replace(clips[key], split=merged[key].split)
-    return replace(captions, notes=tuple(dict.fromkeys(notes)))
+    clips = {name: clip for name, clip in clips.items() if clip.captions}
+    for split, listing in (splits or {}).items():
+        ids = read_ids(listing)
+        if not (named := CaptionSet(clips, mapping=aliases).find(ids)):
+            raise no_common_id(f"the clips in {listing}", ids, "the captions", clips)
+        if unknown := [name for name in ids if name not in named]:
+            share = f"{len(unknown):,} of {counted(len(ids), 'clip')}"
+            notes.append(f"{listing}: no captions for {share}: {listed(unknown)}")
+        for clip in [clips[name] for names in named.values() for name in names]:
+            assigned = replace(clip, captions=(), split=split_name(split))
+            clips[clip.id] = _merged(clip, assigned, listing)
+    return CaptionSet(clips, tuple(dict.fromkeys(notes)), aliases)
 
 
-def read_predictions(path: Path, mapping: Path | None = None) -> dict[str, str]:
+def read_predictions(path: str | Path, mapping: str | Path | None = None) -> dict[str, str]:
     """One caption for each id, from a file of any known format. A caption may be empty."""
-    aliases = read_mapping(mapping)
-    entries = read_entries(Path(path), "prediction", None, [])
-    pairs = [(_key(entry, aliases), caption) for entry in entries for caption in entry.captions]
+    rows = [*gather(caption_table(Path(path)), "prediction", read_mapping(mapping), str(path), [])]
+    pairs = [(clip.id, x) for clip in _in_language(rows, None, path, []) for x in clip.captions]
     if not pairs:
         raise VidtellError(f"{path}: holds no predictions; give an id and a caption for each clip")
-    if doubled := [key for key, n in Counter(key for key, _ in pairs).items() if n > 1]:
+    if repeated := [name for name, n in Counter(name for name, _ in pairs).items() if n > 1]:
         raise VidtellError(
-            f"{path}: more than one prediction for {listed(doubled)}; keep one for each clip "
+            f"{path}: more than one prediction for {listed(repeated)}; keep one for each clip "
             "(vidtell caption writes one with --no-scenes), and give references after --references"
         )
-    if lost := [key for key, caption in pairs if caption in SPREADSHEET_ERRORS]:
-        raise VidtellError(
-            f"{path}: a spreadsheet replaced the prediction for {listed(lost)} with a formula "
-            "error; import the original file again with that column as text"
-        )
+    if lost := [name for name, caption in pairs if caption in SPREADSHEET_ERRORS]:
+        raise VidtellError(f"{path}: the prediction for {listed(lost)} is a spreadsheet error")
     return dict(pairs)
 
 
-def _key(entry: Entry, aliases: Mapping[str, str]) -> str:
-    name = aliases.get(entry.name, entry.name)
-    return segment_id(name, *entry.span) if entry.span else name
+def _in_language(
+    rows: list[tuple[str, Clip]], language: str | None, path: str | Path, notes: list[str]
+) -> list[Clip]:
+    """Keep the language asked for; by default English, or the only one that the file has."""
+    counts = Counter(language_name(name) for name, clip in rows if name for _ in clip.captions)
+    wanted = language_name(language or (next(iter(counts)) if len(counts) == 1 else "english"))
+    if counts and wanted not in counts:
+        only = f"only in {listed(counts)}; choose one with --language"
+        raise VidtellError(f"{path}: has no captions in {wanted!r}, {only}")
+    if others := counts.total() - counts[wanted]:
+        other = f"in languages other than {wanted.title()}"
+        notes.append(f"{path}: left out {counted(others, 'caption')} {other}")
+    return [clip for name, clip in rows if language_name(name) in ("", wanted)]
 
 
-def _usable(entries: list[Entry], path: Path, notes: list[str]) -> list[Entry]:
+def _usable(clips: list[Clip], path: Path, notes: list[str]) -> list[Clip]:
     """Remove and count the captions that nothing can be learnt from or scored against."""
-    dropped: dict[str, list[str]] = {}
-    for entry in entries:
-        rules = [({""}, "with no text"), (SPREADSHEET_ERRORS, "lost to a spreadsheet formula")]
-        if entry.span and not 0 <= entry.span[0] < entry.span[1]:
-            rules.append((set(entry.captions), "whose times are negative or out of order"))
-        for unusable, reason in rules:
-            if not unusable.isdisjoint(entry.captions):
-                kept = [caption for caption in entry.captions if caption not in unusable]
-                dropped.setdefault(reason, []).extend(
-                    [entry.name] * (len(entry.captions) - len(kept))
-                )
-                entry.captions = kept
+    dropped = defaultdict(list)
+    for index, clip in enumerate(clips):
+        faults = _FAULTS
+        if clip.start is not None and not 0 <= clip.start < (clip.end or 0):
+            faults = dict.fromkeys(clip.captions, "whose times are negative or out of order")
+        if reasons := [faults[text] for text in clip.captions if text in faults]:
+            clips[index] = replace(
+                clip, captions=tuple(x for x in clip.captions if x not in faults)
+            )
+        for reason in reasons:
+            dropped[reason].append(clip.video)
     left_out = [
         f"left out {counted(len(names), 'caption')} {reason} ({listed(dict.fromkeys(names))})"
         for reason, names in dropped.items()
     ]
-    if not any(entry.captions for entry in entries):
-        problem = "; ".join(("holds no captions", *left_out))
-        raise VidtellError(f"{path}: {problem}; give an id and a caption for each clip")
+    if not any(clip.captions for clip in clips):
+        raise VidtellError("; ".join([f"{path}: holds no captions", *left_out]))
     notes += [f"{path}: {note}" for note in left_out]
-    return entries
+    return clips
 
 
-def _merge(key: str, known: Entry, entry: Entry) -> None:
-    if entry.split and not known.split:
-        known.split, known.place = entry.split, entry.place
-    if entry.split and entry.split != known.split:
+def _merged(known: Clip, more: Clip, path: str | Path) -> Clip:
+    if known.split and more.split and known.split != more.split:
+        both = f"{known.split!r} and {more.split!r}"
         raise VidtellError(
-            f"the clip {quoted(key)} is in two splits, {known.split!r} ({known.place}) and "
-            f"{entry.split!r} ({entry.place}); keep it in one"
+            f"{path}: the clip {quoted(known.id)} is in two splits, {both}; keep one"
         )
-    known.captions += entry.captions
-    known.file = known.file or entry.file
-    known.source = known.source or entry.source
-
-
-def _clip(key: str, entry: Entry, aliases: Mapping[str, str]) -> Clip:
-    video = entry.file or (entry.name if entry.span else key)
-    video = aliases.get(video, video)
-    start, end = entry.span or (None, None)
-    source = entry.source or source_of(video)
-    return Clip(key, video, tuple(entry.captions), entry.split or None, start, end, source)
-
-
-def _listed_clips(captions: CaptionSet, path: Path, notes: list[str]) -> Iterator[str]:
-    ids = read_ids(path)
-    found = captions.find(ids)
-    if not found:
-        raise no_common_id(f"the clips in {path}", ids, "the captions", captions.clips)
-    if unknown := [name for name in ids if name not in found]:
-        notes.append(
-            f"{path}: no captions for {len(unknown):,} of {counted(len(ids), 'clip')}: "
-            f"{listed(unknown)}"
-        )
-    for keys in found.values():
-        yield from keys
+    # Either may lack the file or the source, which is then the clip's id or its video.
+    video = more.video if known.video == known.id else known.video
+    source = more.source if known.source == known.video else known.source
+    captions, split = known.captions + more.captions, known.split or more.split
+    return Clip(known.id, video, captions, split, known.start, known.end, source)

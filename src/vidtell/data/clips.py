@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from vidtell.data.fields import split_name
 from vidtell.data.ids import no_common_id, pair_ids
-from vidtell.data.values import split_name
 from vidtell.errors import VidtellError
 from vidtell.messages import counted, listed
 

@@ -12,11 +12,8 @@ from vidtell.messages import listed, quoted
 SPREADSHEET_ERRORS = frozenset(
     {"#NAME?", "#REF!", "#VALUE!", "#N/A", "#NUM!", "#DIV/0!", "#ERROR!", "#NOM?", "#¿NOMBRE?"}
 )
-YOUTUBE_ID = r"[\w-]{11}"
-
 _WHOLE_NUMBER = re.compile(r"(\d+)\.0+")
 _ROUNDED_NUMBER = re.compile(r"\d+([.,]\d+)?[eE]\+\d+")
-_CUT_FROM_YOUTUBE = re.compile(rf"({YOUTUBE_ID})_\d+_\d+", re.ASCII)
 
 
 def video_extension(name: str) -> str:
@@ -45,28 +42,18 @@ def parse_id(value: object, place: str) -> str:
     name = "" if value is None else normalise_id(str(value).strip("\ufeff\u200b"))
     if not name:
         raise VidtellError(f"{place}: the id is empty; name the video in every row")
-    if name in SPREADSHEET_ERRORS or name.startswith("=-"):
+    if name.startswith((*SPREADSHEET_ERRORS, "=-")) or _ROUNDED_NUMBER.fullmatch(name):
         raise VidtellError(
-            f"{place}: the id is {name!r}: a spreadsheet took an id that starts with '-' for a "
-            "formula; import the original file again with that column as text"
-        )
-    if _ROUNDED_NUMBER.fullmatch(name):
-        raise VidtellError(
-            f"{place}: the id is {name!r}: a spreadsheet rounded a long number; "
-            "import the original file again with that column as text"
+            f"{place}: the id is {name!r}: a spreadsheet took it for a formula, or rounded it as a "
+            "number; import the original file again with that column as text"
         )
     return name
 
 
 def segment_id(video: str, start: float, end: float) -> str:
-    """The id of a timed part of a video, to the millisecond: ``beach_0_4.14``."""
+    """The id of a timed part of a video, to the millisecond: `beach_0_4.14`."""
     times = (f"{time:.3f}".rstrip("0").rstrip(".") for time in (start, end))
     return "_".join((video, *times))
-
-
-def source_of(video: str) -> str:
-    """The YouTube video that an MSVD or VATEX clip was cut from; any other video is its own."""
-    return cut[1] if (cut := _CUT_FROM_YOUTUBE.fullmatch(video)) else video
 
 
 def match_ids(
@@ -74,8 +61,8 @@ def match_ids(
 ) -> dict[str, str]:
     """Pair the videos that captions name with the ids of video files or stored features.
 
-    Wanted ids with no partner are left out; if none has one, that is an error. ``mapping`` is
-    the result of ``read_mapping``, or a caption set's ``mapping``.
+    Wanted ids with no partner are left out; if none has one, that is an error. `mapping` is
+    the result of `read_mapping`, or a caption set's `mapping`.
     """
     wanted, available = list(wanted), list(available)
     pairs = pair_ids(wanted, available, mapping or {})
@@ -86,19 +73,17 @@ def match_ids(
 
 def no_common_id(one: str, ids: Iterable[str], other: str, others: Iterable[str]) -> VidtellError:
     """The error for two collections that share nothing, with an id from each."""
-    first, second = (
-        next((f"ids like {quoted(name)}" for name in side), "no ids") for side in (ids, others)
-    )
+    first, second = (quoted(next(iter(side), None)) for side in (ids, others))
     return VidtellError(
-        f"no id in common: {one} have {first}, but {other} have {second}; if these are the same "
-        "clips, give a file that pairs their ids with --mapping"
+        f"no id in common: {one} have ids like {first}, but {other} have ids like {second}; if "
+        "these are the same clips, give a file that pairs their ids with --mapping"
     )
 
 
 def pair_ids(
     wanted: Iterable[str], available: Iterable[str], mapping: Mapping[str, str]
 ) -> dict[str, str]:
-    """``match_ids``, for callers that say in their own words that nothing matched."""
+    """`match_ids`, for callers that say in their own words that nothing matched."""
 
     def canonical(name: str) -> str:
         name = normalise_id(str(name))
@@ -142,7 +127,7 @@ def _pair_across_folders(
 
 
 def _tails(name: str) -> list[str]:
-    """``a/b/007`` gives ``a/b/7``, ``b/7`` and ``7``."""
+    """`a/b/007` gives `a/b/7`, `b/7` and `7`."""
     parts = name.split("/")
     if parts[-1].isdecimal():
         parts[-1] = parts[-1].lstrip("0") or "0"

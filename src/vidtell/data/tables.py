@@ -1,174 +1,122 @@
 """Delimited text as a table, or a message about the row that does not fit."""
 
 import csv
-import io
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from vidtell.data.columns import id_columns, is_caption
+from vidtell.data.fields import is_caption
 from vidtell.data.ids import video_extension
-from vidtell.data.text import is_comment
 from vidtell.errors import VidtellError
 
-DELIMITERS = ("\t", ",", ";", "|")
+DELIMITERS = "\t,;|"
+COMMENT = re.compile(r"\s*(#(#| |$)|```|sep=)")  # "#1" and "#NAME?" are not comments
+_FORMULA_GUARD = re.compile(r"^'(?=[=+\-@\t\v\n])")
 
-_TITLE_LINES = 30
-_FORMULA_GUARD = re.compile(r"'(?<![\w.]')[=+\-@\t\v\n]")
 
+class Table(NamedTuple):
+    """Named columns of equal length, and the place in the file of each row."""
 
-@dataclass(frozen=True)
-class Table:
-    """Named columns of equal length, and where each row came from."""
-
-    names: Sequence[str]
-    columns: Sequence[Sequence[object]]
+    names: list[str]
+    columns: Sequence[Sequence[Any]]
     place: Callable[[int], str]
 
 
-@dataclass(frozen=True)
-class Header:
-    """The names of the columns, the line they are on (0 if they are implied), the delimiter."""
-
-    names: list[str]
-    line: int
-    delimiter: str
-
-
-def cells_of(line: str, delimiter: str) -> list[str]:
+def split_line(line: str, delimiter: str) -> list[str]:
     """The cells of one line, stripped."""
-    with suppress(csv.Error):
-        row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        return [unguarded(cell).strip() for cell in row]
-    return [line]
+    row = next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True))
+    return [_FORMULA_GUARD.sub("", cell).strip() for cell in row]
 
 
-def unguarded(cell: str) -> str:
-    """A cell without the apostrophe that keeps a spreadsheet from taking it for a formula."""
-    return cell[1:] if _FORMULA_GUARD.match(cell) else cell
-
-
-def find_header(text: str, accept: Callable[[list[str]], bool]) -> Header | None:
-    """The first acceptable row near the top of the text, whatever its delimiter."""
-    for number, line in enumerate(text[:100_000].split("\n")[:_TITLE_LINES], 1):
-        rows = [(cells_of(line, delimiter), delimiter) for delimiter in DELIMITERS]
-        for names, delimiter in sorted(rows, key=lambda row: -len(row[0])):
-            if accept(names):
-                return Header(names, number, delimiter)
+def find_table(path: Path, lines: list[str], accept: Callable[[list[str]], bool]) -> Table | None:
+    """The table under the first acceptable header in the first 30 lines, if there is one."""
+    for start, line in enumerate(lines[:30], 1):
+        for delimiter in sorted(DELIMITERS, key=line.count, reverse=True):
+            if accept(names := split_line(line, delimiter)):
+                return read_table(path, lines, names, start, delimiter)
     return None
 
 
-def read_table(path: Path, text: str, header: Header) -> Table:
-    """The rows under a header."""
-    *above, body = text.split("\n", header.line) if text.count("\n") >= header.line else [""]
-    for number, line in enumerate(above[:-1], 1):
-        adjoins = number == header.line - 1 and len(line.split()) > 2
-        if _is_row(line, header) and (adjoins or _names_a_video(line, header)):
-            raise VidtellError(
-                f"{path}, line {number}: a row of data is above the header on line "
-                f"{header.line}; move the header to the top"
-            )
-    try:
-        cells, lines = _read_rows(path, body, header, quoted=True)
-    except _QuoteError:
-        if header.delimiter != "\t":
-            raise
-        # Programs write tab-separated text without quoting; then a quote is just a character.
-        cells, lines = _read_rows(path, body, header, quoted=False)
-    if _FORMULA_GUARD.search(body):
-        cells = [unguarded(cell) if cell[:1] == "'" else cell for cell in cells]
-    width = len(header.names)
-    columns = [cells[index::width] for index in range(width)]
-    # Data frames put their index in an unnamed first column. Any later one caught an overflow.
-    first_named = next(index for index, name in enumerate(header.names) if name)
-    for name, column in zip(header.names[first_named:], columns[first_named:], strict=True):
-        for row, cell in enumerate(() if name else column):
-            if cell.strip():
-                raise _misfit(path, lines[row], "a cell is in a column with no name", header)
-    return Table(header.names, columns, lambda row: f"{path}, line {lines[row]}")
+def read_table(path: Path, lines: list[str], names: list[str], start: int, delimiter: str) -> Table:
+    """The rows after line number `start`. Any lines above that header must be a title."""
+    names = names[: max(index for index, name in enumerate(names, 1) if name)]
+    width = len(names)
+    for number, line in enumerate(lines[: max(start - 1, 0)], 1):
+        adjoins = number == start - 1 and len(line.split()) > 2
+        if _is_row(line, width, delimiter) and (adjoins or _has_video(line.split(delimiter))):
+            raise VidtellError(f"{path}, line {number}: a row is above the header; move it below")
 
-
-class _QuoteError(VidtellError):
-    def __init__(self, path: Path, line: int) -> None:
-        super().__init__(
-            f"{path}, line {line}: a double quote opens a cell and does not close it at the "
-            'cell\'s end; put the whole cell in quotes, and write each quote inside it twice ("")'
+    def misfit(number: int, found: int) -> VidtellError:
+        return VidtellError(
+            f"{path}, line {number}: expected {width} cells but found {found}; separate cells with "
+            f"{delimiter!r}, and put a caption that holds one, or a line break, in double quotes"
         )
 
-
-def _read_rows(path: Path, body: str, header: Header, quoted: bool) -> tuple[list[str], list[int]]:
-    """All cells, row after row, and the line on which each row starts."""
-    reader = csv.reader(
-        io.StringIO(body, newline="\n"),
-        delimiter=header.delimiter,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=True,
-    )
-    names, width = header.names, len(header.names)
-    cells: list[str] = []
-    lines: list[int] = []
-    longer: list[int] = []
-    offset = last = header.line
-    try:
-        for row in reader:
-            line, last = last + 1, offset + reader.line_num
-            if last > line:
-                spanned = header.delimiter.join(row).split("\n")
-                if sum(_is_row(part, header) for part in spanned) > 1:
-                    raise _QuoteError(path, line)
-            if len(row) != width:
-                if not "".join(row).strip() or is_comment(row[0]):
-                    continue
-                if len(row) > width:
-                    longer.append(line)
-                row = _fitted(row, header, path, line)
-            if row != names and any(row):
-                cells += row
-                lines.append(line)
-    except csv.Error:
-        raise _QuoteError(path, last + 1) from None
-    # One more empty cell is harmless on every row, or after a caption. Otherwise an unquoted
-    # delimiter has pushed part of a caption into an empty column.
-    if 0 < len(longer) < len(lines) and any(map(is_caption, names[:-1])):
-        raise _misfit(path, longer[0], f"there are more cells than the {width} columns", header)
-    return cells, lines
+    cells, numbers, longer = [], [], []
+    for number, row in _records(path, lines, start, width, delimiter):
+        if not "".join(row).strip():
+            continue
+        if len(row) != width:
+            if COMMENT.match(row[0]):
+                continue
+            # Only empty cells may be extra, and only further captions may be missing.
+            short = len(row) < width and not all(map(is_caption, names[len(row) - 1 :]))
+            if short or "".join(row[width:]).strip():
+                raise misfit(number, len(row))
+            if len(row) > width:
+                longer.append((number, len(row)))
+            row = (row + [""] * width)[:width]
+        if row != names:
+            cells += row
+            numbers.append(number)
+    # If only some rows are longer, part of a caption may have spilt into an empty column.
+    if 0 < len(longer) < len(numbers) and any(map(is_caption, names[:-1])):
+        raise misfit(*longer[0])
+    cells = [_FORMULA_GUARD.sub("", cell) if "'" in cell else cell for cell in cells]
+    columns = [cells[index::width] for index in range(width)]
+    return Table(names, columns, lambda row: f"{path}, line {numbers[row]}")
 
 
-def _fitted(row: list[str], header: Header, path: Path, line: int) -> list[str]:
-    """A row at the header's width, if only empty cells or further captions make the difference."""
-    names = header.names
-    absent = [name for name in names[len(row) :] if name]
-    only_further = any(map(is_caption, names[: len(row)])) and all(map(is_caption, absent))
-    if "".join(row[len(names) :]).strip() or (absent and not only_further):
-        raise _misfit(path, line, f"expected {len(names)} cells but found {len(row)}", header)
-    return (row + [""] * len(names))[: len(names)]
+def _records(
+    path: Path, lines: list[str], start: int, width: int, delimiter: str
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the number of its first line. A stray quote must not swallow rows."""
+    body = (line + "\n" for line in lines[start:])
+    reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
+    first = start
+    while first < len(lines):
+        try:
+            row = next(reader)
+        except csv.Error:
+            row = None
+        last = start + reader.line_num
+        if last > first + 1:
+            typed = f'{delimiter} "' in lines[first]  # no program puts a space before the quote
+            if sum(_is_row(line, width, delimiter, typed) for line in lines[first:last]) > 1:
+                row = None
+        if row is not None:
+            yield first + 1, row
+        elif delimiter == "\t":  # programs write TSV without quoting, so the quote is just text
+            yield from enumerate((line.split("\t") for line in lines[first:last]), first + 1)
+        else:
+            raise VidtellError(
+                f"{path}, line {first + 1}: a double quote does not close at the end of its cell, "
+                f"or a cell is over the limit of {csv.field_size_limit():,} characters; put the "
+                'whole cell in quotes, and write each quote inside it twice ("")'
+            )
+        first = last
 
 
-def _misfit(path: Path, line: int, problem: str, header: Header) -> VidtellError:
-    return VidtellError(
-        f"{path}, line {line}: {problem}; separate cells with {header.delimiter!r}, and put a "
-        f"caption that holds {header.delimiter!r} or a line break in double quotes"
-    )
-
-
-def _id_cell(line: str, header: Header) -> str:
-    return line.split(header.delimiter)[id_columns(header.names)[0]].strip(' "')
-
-
-def _names_a_video(line: str, header: Header) -> bool:
-    """Whether the line's id is no ordinary word or phrase."""
-    name = _id_cell(line, header)
-    return bool(video_extension(name) or re.fullmatch(r"\S*[\d_]\S*", name))
-
-
-def _is_row(line: str, header: Header) -> bool:
-    """Whether a line looks like a row of its own, not like a title or a caption's second line."""
-    cells = line.split(header.delimiter)
-    if len(cells) < len(header.names) or sum(bool(cell.strip()) for cell in cells) < 2:
+def _is_row(line: str, width: int, delimiter: str, typed: bool = False) -> bool:
+    """Whether a line looks like a row. Prose has a space after its commas, but so do typed rows."""
+    cells = line.split(delimiter)
+    if len(cells) < width or sum(bool(cell.strip()) for cell in cells) < 2:
         return False
-    # Prose has a space after its commas.
-    is_short = len(_id_cell(line, header).split()) <= 4
-    return _names_a_video(line, header) or (is_short and not cells[1].startswith(" "))
+    return typed or not cells[1].startswith(" ") or _has_video(cells)
+
+
+def _has_video(cells: list[str]) -> bool:
+    """Whether a cell names a video file, or the first is one word with a digit or underscore."""
+    named = any(video_extension(cell.strip(' "')) for cell in cells)
+    return named or bool(re.fullmatch(r"[^\s\d_]*[\d_]\S*", cells[0]))

@@ -1,104 +1,69 @@
-"""A file as text with one kind of line end, and that text as JSON."""
+"""Reading a file as text, and that text as JSON."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from vidtell.errors import VidtellError
+from vidtell.limits import TOO_DEEP, check_depth
 from vidtell.messages import listed
 
 MAX_BYTES = 512 * 2**20
-
-_SAVE_AS_UTF8 = (
-    "is not UTF-8 text; save it as UTF-8 (in a spreadsheet: Save As, 'CSV UTF-8'; "
-    "workbooks, archives and pickles are not read)"
-)
-_BLANK = re.compile(r"\s*")
+_NOT_UTF8 = "is not UTF-8 text; save it as UTF-8 (in a spreadsheet: Save As, 'CSV UTF-8')"
+_NOT_BLANK = re.compile(r"\S")
 
 
 def read_text(path: Path) -> str:
-    """The file's text. Lines end in a line feed; a carriage return inside one is a vertical tab."""
+    """The file's text, with line feeds for line ends."""
     try:
         with path.open("rb") as file:
-            # A pipe has no size, so the read is bounded too.
-            data = None if path.stat().st_size > MAX_BYTES else file.read(MAX_BYTES + 1)
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise VidtellError(f"{path}: is over the limit of {MAX_BYTES >> 20} MiB; split it")
+        text = data.decode("utf-8-sig")
     except OSError as error:
         raise VidtellError(f"{path}: cannot be read: {error.strerror}; check the path") from None
-    if data is None or len(data) > MAX_BYTES:
-        raise VidtellError(f"{path}: is over the limit of {MAX_BYTES >> 20} MiB; split the file")
-    try:
-        text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise VidtellError(f"{path}, line {line}: {_SAVE_AS_UTF8}") from None
+        raise VidtellError(f"{path}, line {line}: {_NOT_UTF8}") from None
     if "\0" in text:
-        raise VidtellError(f"{path}: {_SAVE_AS_UTF8}")
-    if "\r" in text:
-        text = _without_carriage_returns(text)
+        raise VidtellError(f"{path}: {_NOT_UTF8}")
+    if "\r" in text:  # one that does not end a line is a break in a caption, kept as "\v"
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n")
+        ends_lines = text.count("\r") > text.count("\n") and "\r" in text.partition("\n")[0]
+        text = text.replace("\r", "\n" if ends_lines else "\v")
     # Joining files leaves byte-order marks at the start of lines, and DOS's end mark at the end.
     text = text.replace("\n\ufeff", "\n").lstrip("\ufeff").rstrip("\x1a")
-    if not text or text.isspace():
+    if not _NOT_BLANK.search(text):
         raise VidtellError(f"{path}: the file is empty")
     return text
 
 
-def _without_carriage_returns(text: str) -> str:
-    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n")
-    ends_lines = text.count("\r") > text.count("\n") and "\r" in text.partition("\n")[0]
-    return text.replace("\r", "\n" if ends_lines else "\v")
-
-
-def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
-    """The lines that are neither blank nor comments, stripped, each with its number."""
-    for number, line in enumerate(text.split("\n"), 1):
-        if (line := line.strip()) and not is_comment(line):
-            yield number, line
-
-
-def is_comment(line: str) -> bool:
-    """Whether a line is a remark, a code fence or Excel's hint. ``#1`` and ``#NAME?`` are not."""
-    return line.startswith(("# ", "##", "```", "sep=")) or line == "#"
-
-
-def is_json(path: Path, text: str) -> bool:
-    """Whether a file is to be parsed as JSON or JSON Lines."""
-    if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-        return True
-    return re.match(r'\s*(\{\s*["}]|\[\s*([{"\]]|\d+\s*,))', text) is not None
-
-
-def parse_json(path: Path, text: str) -> list[tuple[int, object]]:
-    """Each top-level value with its first line: one for JSON, many for JSON Lines."""
-    text = text.replace("\v", " ")
+def json_values(path: Path, text: str) -> list[tuple[str, Any]]:
+    """Each top-level value and its place: one for JSON, many for JSON Lines, else none."""
+    named = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
+    if not named and not re.match(r'\s*(\{\s*["}]|\[\s*([{"\]]|\d+\s*,))', text):
+        return []
     # NaN is how data frames write an empty cell.
-    decoder = json.JSONDecoder(
-        object_pairs_hook=_without_doubles, parse_constant=lambda _: None, strict=False
-    )
-    values: list[tuple[int, object]] = []
-    line, start, end = 1, 0, 0
-    while (blank := _BLANK.match(text, end)) and blank.end() < len(text):
-        line += text.count("\n", start, blank.end())
-        start = blank.end()
+    decoder = json.JSONDecoder(object_pairs_hook=_object, parse_constant={}.get, strict=False)
+    values, line, start, end = [], 1, 0, 0
+    while found := _NOT_BLANK.search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
         try:
             value, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise VidtellError(
-                f"{path}, line {error.lineno}: not valid JSON at column {error.colno} "
-                f"({error.msg}); look for a comment, a comma too many or too few, "
-                "a wrong kind of quote, or a cut-off end"
-            ) from None
-        except (ValueError, RecursionError) as error:
-            place = f"{path}, line {line}" if values else path
-            raise VidtellError(f"{place}: cannot be read as JSON: {error}") from None
-        values.append((line, value))
+        except ValueError as error:
+            raise VidtellError(f"{path}: cannot be read as JSON: {error}") from None
+        except RecursionError:
+            raise VidtellError(f"{path}: {TOO_DEEP}") from None
+        values.append((f"{path}, line {line}", value))
+    check_depth([value for _, value in values] if values[1:] else value, path)
     return values
 
 
-def _without_doubles(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    result = dict(pairs)
-    if len(result) < len(pairs):
-        doubled = [key for key, n in Counter(key for key, _ in pairs).items() if n > 1]
-        raise ValueError(f"an object has {listed(doubled)} more than once; give each key once")
+def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    if len(result := dict(pairs)) < len(pairs):
+        repeated = [key for key, n in Counter(key for key, _ in pairs).items() if n > 1]
+        raise ValueError(f"an object has {listed(repeated)} more than once; give each key once")
     return result

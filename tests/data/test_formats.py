@@ -37,12 +37,15 @@ BROKEN = {
     "cut-off line": ('{"video": "a", "caption": "x"}\n{"video": "b", "cap', "line 2"),
     "line without text": ('{"video": "a", "caption": "x"}\n\n{"video": "b"}', "line 3: has no"),
     "number for a caption": ({"a": "x", "b": 3}, "at 'b': 3 is not a caption"),
-    "list for an id": ([{"video": ["a"], "caption": "x"}], "item 1: ['a'] is not an id"),
+    "list for an id": ([{"video": ["a"], "caption": "x"}], "item 1: only a caption may be a list"),
     "no ids": (["x", "y"], "item 1: 'x' is not an object"),
     "unknown fields": ([{"film": "a", "words": "x"}], "'film', 'words'"),
-    "uneven segments": ({"v": {"timestamps": [[0, 1]], "sentences": []}}, "same length"),
+    "uneven segments": (
+        {"v": {"timestamps": [[0, 1]], "sentences": []}},
+        "at 'v': 'timestamps' needs",
+    ),
     "empty": ({}, "no captions"),
-    "deep": ("[" * 100_000, "cannot be read as JSON"),
+    "deep": ("[" * 100_000, "limit of 32 levels"),
 }
 
 
