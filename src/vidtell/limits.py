@@ -1,6 +1,7 @@
 """Limits that refuse oversized input before any slow or recursive work on it."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from vidtell.errors import VidtellError
 
@@ -19,7 +20,7 @@ def check_lengths(captions: Iterable[str], place: str) -> None:
 
 def check_depth(value: object, place: object) -> None:
     """Refuse parsed JSON or TOML whose lists and objects are nested too deeply."""
-    level = [[value]]
+    level: list[Any] = [[value]]
     for _ in range(MAX_DEPTH + 1):
         inside = (part.values() if isinstance(part, dict) else part for part in level)
         level = [item for items in inside for item in items if type(item) in (list, dict)]

@@ -19,8 +19,8 @@ def test_a_clip_is_the_direction_of_its_references_unit_vectors(monkeypatch, bat
     assert identifier.score(["5 1", "3 2", "-1 0"]).tolist() == [0, 0, 1]
 
 
-def test_the_judge_goes_by_meaning():
-    if not try_to_load_from_cache(identified.JUDGE, "config.json", revision=identified._REVISION):
+def test_the_encoder_goes_by_meaning():
+    if not try_to_load_from_cache(identified.ENCODER, "config.json", revision=identified._REVISION):
         pytest.skip("the sentence encoder is not cached")
     references = {"a": ["a puppy barks"], "b": ["someone fries eggs"], "c": ["a jet takes off"]}
     predictions = {"a": "the dog is loud", "b": "cooking breakfast", "c": "a hound howls"}

@@ -3,11 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from vidtell.errors import VidtellError
 from vidtell.metrics import tokenize
 from vidtell.metrics.meteor import scoring
+from vidtell.metrics.meteor.matchers import stem
 from vidtell.metrics.meteor.normalise import normalise
 from vidtell.metrics.meteor.scoring import meteor, meteor_statistics
-from vidtell.metrics.meteor.stemmer import stem
 
 WORDS = ["a", "the", "man", "guy", "men", "dog", "dogs", "is", "plays", "playing", "in", "of"]
 sentences = st.lists(st.sampled_from(WORDS), max_size=8).map(" ".join)
@@ -39,6 +40,12 @@ def test_stems_are_the_old_snowball_ones(pair):
 )
 def test_normalisation(tokens, words):
     assert normalise(tokens) == words.split()
+
+
+def test_the_limit_counts_the_words_that_meteor_aligns():
+    assert len(normalise("字" * 1000)) == 1000
+    with pytest.raises(VidtellError, match="limit of 1,000 words"):
+        normalise("字" * 1001)
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)

@@ -89,6 +89,8 @@ def test_predictions_that_cannot_score_are_named(caption, warning):
         (PREDICTIONS, REFERENCES | {"b": "a ferry"}, "list of strings.*'b'"),
         (PREDICTIONS, REFERENCES | {"b": [None]}, "list of strings.*'b'"),
         (PREDICTIONS | {"b": ["x"]}, REFERENCES, "one string: 'b'"),
+        (PREDICTIONS | {"b": "a " * 1001}, REFERENCES, "'b'.*limit of 1,000 words"),
+        (PREDICTIONS, REFERENCES | {"b": ["<a" * 5001]}, "'b'.*10,000 characters"),
     ],
 )
 def test_bad_input_is_refused_by_name(predictions, references, message):

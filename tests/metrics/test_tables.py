@@ -46,13 +46,13 @@ def assert_whole(tables):
     assert np.array_equal(targets, fingerprint_words(TARGETS)[0])
 
 
-def test_the_index_is_built_once_even_by_several_at_a_time(data):
-    notes = []
+def test_several_may_build_the_index_at_once_and_then_it_is_kept(data, cache):
     with ThreadPoolExecutor(4) as pool:
-        for tables in pool.map(load_tables, [data] * 4, [notes.append] * 4):
+        for tables in pool.map(load_tables, [data] * 4, [print] * 4):
             assert_whole(tables)
+    notes = []
     assert_whole(load_tables(data, notes.append))
-    assert len(notes) == 1
+    assert (notes, len(list(cache.iterdir()))) == ([], 1)
 
 
 @pytest.mark.parametrize("kept", [0, 20, 1000])
@@ -83,7 +83,12 @@ def test_a_wrong_path_is_named(tmp_path, monkeypatch):
         find_data()
 
 
-def test_a_cache_that_cannot_be_written_is_named(data, cache):
-    cache.parent.write_text("a file where the folder should be")
-    with pytest.raises(VidtellError, match="cannot index"):
-        load_tables(data, print)
+@pytest.mark.parametrize("blocked", ["folder", "file"])
+def test_a_cache_that_cannot_be_written_still_gives_every_metric(data, cache, blocked):
+    if blocked == "folder":
+        cache.parent.write_text("a file where the folder should be")
+    else:
+        (cache / module._INDEX).mkdir(parents=True)
+    scores = score({"a": "boaten", "b": "boaten"}, {"a": ["ferry"], "b": ["ferry"]})
+    assert scores.corpus["meteor"] == pytest.approx(0.8)
+    assert None not in scores.corpus.values()

@@ -12,9 +12,9 @@ from vidtell.errors import VidtellError
 from vidtell.messages import quoted
 
 # Patterns for simplified names. Ids are in order of preference.
-_CLIP_IDS = ("clip", "clipid", "clipname")
-_VIDEO_IDS = ("video", "videofile(name)?", "videopath", "filename", "file", "filepath", "path")
-_VIDEO_IDS += ("videoid", "videoname", "vid(id)?", "imageid")
+_CLIP_IDS = ["clip", "clipid", "clipname"]
+_VIDEO_IDS = ["video", "videofile(name)?", "videopath", "filename", "file", "filepath", "path"]
+_VIDEO_IDS += ["videoid", "videoname", "vid(id)?", "imageid"]
 VIDEO_FILE = "cocofilename"  # the video's file, where the id is not its name
 LABELS = {"split": ["split", "subset", "partition", "set"], "language": ["language", "lang"]}
 LABELS |= {"source": ["source"], "file": [VIDEO_FILE]}

@@ -90,7 +90,7 @@ def _is_nested(value: object) -> bool:
 
 def _joined(clips: list[Record], texts: Any, key: str, origin: str) -> Iterator[tuple[str, Record]]:
     """Each clip with its captions, which the file lists apart from it."""
-    records = {clip[key]: clip | {"caption": []} for clip in clips}
+    records: dict[object, Record] = {clip[key]: clip | {"caption": []} for clip in clips}
     for text in texts:
         if (name := text[key]) not in records:
             records[name] = {key: name, "caption": []}

@@ -47,7 +47,7 @@ def json_values(path: Path, text: str) -> list[tuple[str, Any]]:
     if not named and not re.match(r'\s*(\{\s*["}]|\[\s*([{"\]]|\d+\s*,))', text):
         return []
     # NaN is how data frames write an empty cell.
-    decoder = json.JSONDecoder(object_pairs_hook=_object, parse_constant={}.get, strict=False)
+    decoder = json.JSONDecoder(object_pairs_hook=_keys, parse_constant=lambda _: None, strict=False)
     values, line, start, end = [], 1, 0, 0
     while found := _NOT_BLANK.search(text, end):
         line, start = line + text.count("\n", start, found.start()), found.start()
@@ -62,7 +62,7 @@ def json_values(path: Path, text: str) -> list[tuple[str, Any]]:
     return values
 
 
-def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
+def _keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
     if len(result := dict(pairs)) < len(pairs):
         repeated = [key for key, n in Counter(key for key, _ in pairs).items() if n > 1]
         raise ValueError(f"an object has {listed(repeated)} more than once; give each key once")

@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import count
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +14,7 @@ Flags = NDArray[np.bool_]
 
 
 def starts_of(sizes: Ints) -> Ints:
-    """Where each block begins when blocks of these sizes are laid end to end."""
+    """Where each block begins when blocks of these sizes are concatenated."""
     return np.cumsum(sizes) - sizes
 
 
@@ -38,8 +37,7 @@ def stable_order(keys: Ints) -> Ints:
     if keys.min(initial=0) < 0 or int(keys.max(initial=0)).bit_length() + bits > 63:
         return np.argsort(keys, kind="stable")
     # Sorting values is several times faster than sorting indices, so each key carries its index.
-    order: Ints = np.sort(keys << bits | np.arange(len(keys))) & (1 << bits) - 1
-    return order
+    return np.asarray(np.sort(keys << bits | np.arange(len(keys))) & (1 << bits) - 1)
 
 
 def distinct(values: Ints) -> Ints:
@@ -61,14 +59,12 @@ def sum_by(groups: Ints, values: Floats | Ints | Flags, size: int) -> Floats:
     return np.bincount(groups, values, size).astype(np.float64, copy=False)
 
 
-def ratio(above: Floats | Ints, below: Floats | Ints) -> Floats:
+def ratio(top: Floats | Ints, bottom: Floats | Ints) -> Floats:
     """Divide, with 0 wherever the divisor is 0."""
-    quotient: Floats = np.divide(above, below, out=np.zeros(above.shape), where=below != 0)
-    return quotient
+    return np.asarray(np.divide(top, bottom, out=np.zeros(top.shape), where=bottom != 0))
 
 
-@dataclass(frozen=True)
-class Multimap:
+class Multimap(NamedTuple):
     """Integer keys with any number of values each, in the order in which they were given."""
 
     keys: Ints
@@ -94,9 +90,8 @@ class Multimap:
         return found[owner], self.values[rows]
 
 
-@dataclass(frozen=True)
-class Sentences:
-    """Sentences laid end to end, each word as its number in `vocabulary`."""
+class Sentences(NamedTuple):
+    """Concatenated sentences, with each word as its index in `vocabulary`."""
 
     vocabulary: dict[str, int]
     words: Ints

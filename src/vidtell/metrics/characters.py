@@ -43,18 +43,18 @@ _CLASSES = [
 ]
 
 
-def shape_of(text: str) -> str:
+def character_classes(text: str) -> str:
     """Replace each character that no rule names by one that stands for its class."""
-    return text if text.isascii() else "".join(map(_stand_in, text))
+    return text if text.isascii() else "".join(map(_representative, text))
 
 
 @cache
-def _stand_in(character: str) -> str:
+def _representative(character: str) -> str:
     if character.isascii() or character in _NAMED_BY_RULES:
         return character
-    for stand_in, ranges in _CLASSES:
+    for representative, ranges in _CLASSES:
         for span in ranges.split():
             first, _, last = span.partition("-")
             if int(first, 16) <= ord(character) <= int(last or first, 16):
-                return stand_in
+                return representative
     return LETTER if character.isalpha() else DIGIT if character.isdecimal() else UNKNOWN

@@ -7,18 +7,18 @@ import numpy as np
 from vidtell.errors import VidtellError
 from vidtell.metrics.arrays import Floats, ratio, sum_by
 from vidtell.metrics.inputs import refuse_ids, tokenize_predictions, tokenize_references
-from vidtell.metrics.ngrams import ORDERS, Comparison, NgramIndex
+from vidtell.metrics.ngrams import ORDERS, NgramIndex, NgramOverlaps
 
 SIGMA = 6.0
 NEEDS_MORE_CLIPS = "CIDEr needs more than one clip, as it weighs words by how few clips use them"
 
 
-def cider_d(index: NgramIndex, comparison: Comparison) -> Floats:
+def cider_d(index: NgramIndex, shared: NgramOverlaps) -> Floats:
     """The score of each prediction."""
-    size = len(comparison.lengths)
-    bigrams = np.maximum(comparison.lengths - 1, 0)
+    size = len(shared.lengths)
+    bigrams = np.maximum(shared.lengths - 1, 0)
     total = np.zeros(size)
-    for overlap in comparison.overlaps:
+    for overlap in shared.overlaps:
         owner = overlap.prediction[overlap.row]
         clipped = np.minimum(overlap.count[overlap.row], overlap.reference_count)
         products = clipped * overlap.reference_count * overlap.idf[overlap.row] ** 2
@@ -26,7 +26,7 @@ def cider_d(index: NgramIndex, comparison: Comparison) -> Floats:
         terms = ratio(products, overlap.reference_norm) * np.exp(-(gap**2) / (2 * SIGMA**2))
         norms = np.sqrt(sum_by(overlap.prediction, (overlap.count * overlap.idf) ** 2, size))
         total += ratio(sum_by(owner, terms, size), norms)
-    return ratio(10 * total, ORDERS * index.sizes[comparison.clips])
+    return ratio(10 * total, ORDERS * index.sizes[shared.clips])
 
 
 class Cider:

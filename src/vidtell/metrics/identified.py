@@ -1,4 +1,4 @@
-"""The *identified* rate: does a caption lead back to its own clip?"""
+"""The identified rate: caption-to-clip retrieval accuracy (recall at 1) by sentence embedding."""
 
 from collections.abc import Callable, Sequence
 from itertools import chain
@@ -7,42 +7,37 @@ import numpy as np
 
 from vidtell.metrics.arrays import Floats, starts_of
 
-JUDGE = "sentence-transformers/all-MiniLM-L6-v2"
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 _FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
-_LONGEST = 256
+_MAX_TOKENS = 256
 _BATCH = 128
 
 Embed = Callable[[Sequence[str]], Floats]
 
 
-def _unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    return scaled
-
-
-def load_judge() -> Embed:
-    """The sentence encoder, as a function from texts to their mean-pooled vectors."""
+def load_encoder() -> Embed:
+    """The sentence encoder, as a function from texts to mean-pooled `(texts, width)` vectors."""
     import torch
     from transformers import AutoModel, AutoTokenizer
     from transformers.utils.logging import disable_progress_bar
 
     from vidtell.hub import fetch
 
-    (folder,) = fetch([(JUDGE, _REVISION)], _FILES)
+    (folder,) = fetch([(ENCODER, _REVISION)], _FILES)
     disable_progress_bar()
     tokenizer = AutoTokenizer.from_pretrained(folder)
     model = AutoModel.from_pretrained(folder, use_safetensors=True).eval()
 
     @torch.inference_mode()
     def embed(texts: Sequence[str]) -> Floats:
-        distinct = sorted(dict.fromkeys(texts), key=len)  # like lengths together need less padding
+        distinct = sorted(dict.fromkeys(texts), key=len)  # sorted to reduce padding
         vectors: dict[str, Floats] = {}
         for start in range(0, len(distinct), _BATCH):
             batch = distinct[start : start + _BATCH]
             valid = [text.encode(errors="replace").decode() for text in batch]  # lone surrogates
             tokens = tokenizer(
-                valid, padding=True, truncation=True, max_length=_LONGEST, return_tensors="pt"
+                valid, padding=True, truncation=True, max_length=_MAX_TOKENS, return_tensors="pt"
             )
             mask = tokens["attention_mask"][:, :, None]
             means = (model(**tokens).last_hidden_state * mask).sum(dim=1) / mask.sum(dim=1)
@@ -50,6 +45,10 @@ def load_judge() -> Embed:
         return np.array([vectors[text] for text in texts], np.float64)
 
     return embed
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
 
 class Identifier:

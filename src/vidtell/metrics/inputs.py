@@ -1,10 +1,10 @@
 """Checks on what callers hand to the metrics."""
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import repeat
 
 from vidtell.errors import VidtellError
-from vidtell.messages import listed
+from vidtell.limits import check_lengths
+from vidtell.messages import listed, quoted
 from vidtell.metrics.tokenizer import tokenize
 
 
@@ -20,21 +20,18 @@ def tokenize_references(references: Mapping[str, Sequence[str]]) -> list[list[st
         raise VidtellError("there are no clips to score")
     bare = [clip for clip, texts in references.items() if texts is None or len(texts) == 0]
     refuse_ids("clips have no references", bare)
-    refuse_ids(
-        "references must be a list of strings for each clip",
-        [
-            clip
-            for clip, texts in references.items()
-            if isinstance(texts, str) or not all(map(isinstance, texts, repeat(str)))
-        ],
-    )
-    return [list(map(tokenize, texts)) for texts in references.values()]
+    problem = "references must be a list of strings for each clip"
+    return [_tokenized(clip, texts, problem) for clip, texts in references.items()]
 
 
 def tokenize_predictions(ids: Sequence[str], captions: Sequence[str]) -> list[str]:
     """Tokenize one caption for each id."""
-    refuse_ids(
-        "a prediction must be one string",
-        [clip for clip, text in zip(ids, captions, strict=True) if not isinstance(text, str)],
-    )
-    return list(map(tokenize, captions))
+    pairs = zip(ids, captions, strict=True)
+    return [_tokenized(clip, [text], "a prediction must be one string")[0] for clip, text in pairs]
+
+
+def _tokenized(clip: str, texts: Sequence[str], problem: str) -> list[str]:
+    if isinstance(texts, str) or not all(isinstance(text, str) for text in texts):
+        refuse_ids(problem, [clip])
+    check_lengths(texts, quoted(clip))
+    return list(map(tokenize, texts))

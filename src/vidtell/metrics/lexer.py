@@ -1,10 +1,10 @@
-"""Penn Treebank tokens: at each position, the rule that sees the most text wins."""
+"""Penn Treebank tokens: at each position, the rule with the longest match wins."""
 
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from vidtell.metrics.characters import DIGIT, LETTER, MARK, SYMBOL, shape_of
+from vidtell.metrics.characters import DIGIT, LETTER, MARK, SYMBOL, character_classes
 
 _ABBREVIATIONS_THAT_MAY_END = """
     al ala apr ariz assn aug bancorp bhd bldg blvd bros calif co colo conn corp cos ct dak dec esq
@@ -36,13 +36,13 @@ _QUOTES = str.maketrans(
     | dict.fromkeys("“«\x93", "``")
     | dict.fromkeys('"”»\x94', "''")
 )
-_SPELLED = {
+_REPLACEMENTS = {
     "£": "#", "€": "$", "¤": "$", "₠": "$", "\x80": "$", "¢": "cents",
     "¼": "1/4", "½": "1/2", "¾": "3/4", "⅓": "1/3", "⅔": "2/3",
     "&amp;": "&", "&lt;": "<", "&gt;": ">",
 }  # fmt: skip
 
-Spelling = Callable[[str], str]
+Normaliser = Callable[[str], str]
 
 
 def _any_case(words: str) -> str:
@@ -65,17 +65,13 @@ def _joined(token: str) -> str:
     return token.translate(_ONE_TOKEN)
 
 
-def _ampersand(token: str) -> str:
-    return re.sub("(?i)&amp;", "&", token)
-
-
-def _nothing(token: str) -> str:
+def _drop(token: str) -> str:
     return ""
 
 
 @cache
-def _rules() -> list[tuple[re.Pattern[str], Spelling]]:
-    """Each rule's pattern, and how to spell its token. The earlier rule wins a tie.
+def _rules() -> list[tuple[re.Pattern[str], Normaliser]]:
+    """Each rule's pattern, and the function that normalises its token. The earlier rule wins a tie.
 
     Where a pattern has a group, that is the token; the rest is context, which counts towards the
     length of the match but is read again afterwards.
@@ -112,13 +108,13 @@ def _rules() -> list[tuple[re.Pattern[str], Spelling]]:
     ending += f"|{_capitalised(_ABBREVIATIONS_WITH_A_CAPITAL)}"
     inner = f"(?![Mm][FT][Gg]){_any_case(_ABBREVIATIONS_IN_SENTENCES)}"
     opener = f"(?:{_capitalised(_SENTENCE_OPENERS)}|{tag})"
-    rules: list[tuple[str, Spelling]] = [
+    rules: list[tuple[str, Normaliser]] = [
         (r"(?i:c\+\+|[cf]#)", str),
         ("(?i)(can(?=not)|(?:gon|wan)(?=na)|got(?=ta)|(?:lem|gim)(?=me))(?:not|..)", str),
         ("(?i)('t)(?:is|was)", str),
         (tag, _joined),
-        (r"(?i:&(?:md|mdash|ndash);)|[–—―\x96\x97]", _nothing),
-        ("(?i:&(?:amp|lt|gt);)|[£€¤₠\x80¢¼½¾⅓⅔]", lambda token: _SPELLED[token.lower()]),
+        (r"(?i:&(?:md|mdash|ndash);)|[–—―\x96\x97]", _drop),
+        ("(?i:&(?:amp|lt|gt);)|[£€¤₠\x80¢¼½¾⅓⅔]", lambda token: _REPLACEMENTS[token.lower()]),
         ("(?i)&(?:#[0-9]+|ht|tl|ur|lr|q[clr]|[oc]dq);", str),
         (f"({word}){clitic}", _word),
         (rf"([A-Za-z\xad]*[A-MO-Za-mo-z]\xad*){negation}", _word),
@@ -163,28 +159,28 @@ def _rules() -> list[tuple[re.Pattern[str], Spelling]]:
         (r"\+{0,2}(?:\d{2,4}\.)?\d{2,4}\.\d{3,4}\.\d{3,5}", str),
         (rf"((?:{any_alnum}+\.)+{_any_case(_FILE_EXTENSIONS)})(?:{space}|[.?!,])", str),
         # Punctuation and faces.
-        ('"|&quot;', _nothing),
+        ('"|&quot;', _drop),
         (r"([<>]?[:;=][-o*']?[()\[\]{|\\@DdOPp])[^A-Za-z0-9]", _joined),
         (rf"{eye}_{eye}|\({eye}[_.]?{eye}\)|\([\^x=~<>']-[\^x=~<>'`]\)", _joined),
         (r"[()\[\]{}]", lambda token: token.translate(_BRACKETS)),
         ("-+", lambda token: token if len(token) > 4 else ""),
-        (r"\.{3,5}|\.(?:[ \xa0]\.){2,4}|…", _nothing),
+        (r"\.{3,5}|\.(?:[ \xa0]\.){2,4}|…", _drop),
         (r"[?!]+|\*+|(?:\\\*){1,3}|_+|#+|@+|<<|>>", str),
         (dotted, _word),
         (compound, str),
-        (initials, _ampersand),
+        (initials, lambda token: re.sub("(?i)&amp;", "&", token)),
         (r"''|[`‘’‚‛“”„‟‹›«»\x91-\x94]{1,2}|&apos;", _quote),
         (r"(')[A-Za-z][^ \t\xa0]", str),
         (f"{clitic}|{negation}", _quote),
-        ("(?i)&nbsp;", _nothing),
+        ("(?i)&nbsp;", _drop),
         (f"[!-~{SYMBOL}٫٬⁺⁻₊₋⁄、]", str),
     ]
-    return [(re.compile(pattern, re.ASCII), spell) for pattern, spell in rules]
+    return [(re.compile(pattern, re.ASCII), normalise) for pattern, normalise in rules]
 
 
 # Most tokens are plain words. Unless a rule names the word, there is no need to try the rules.
 _PLAIN = re.compile(r"([A-Za-z]{2,}(?=\. [^.])|[A-Za-z]+(?=,? ))[.,]? | ")
-_NAMED = frozenset(
+_SPECIAL_WORDS = frozenset(
     f"""cannot gonna wanna gotta lemme gimme {_ABBREVIATIONS_THAT_MAY_END}
     {_ABBREVIATIONS_IN_SENTENCES} {_ABBREVIATIONS_WITH_A_CAPITAL}
     {_ABBREVIATIONS_BEFORE_DIGITS}""".lower().split()
@@ -196,19 +192,19 @@ def lex(text: str) -> Iterator[str]:
 
     Punctuation that the scorer would drop may be left out.
     """
-    shape = shape_of(text) + " a"
+    classes = character_classes(text) + " a"
     at = 0
     while at < len(text):
-        plain = _PLAIN.match(shape, at)
-        if plain and (plain[1] or "").lower() not in _NAMED:
+        plain = _PLAIN.match(classes, at)
+        if plain and (plain[1] or "").lower() not in _SPECIAL_WORDS:
             yield from filter(None, plain.groups())
             at = plain.end()
             continue
-        reach, end = at, at + 1
-        spelling: Spelling = _nothing
-        for pattern, spell in _rules():
-            if (match := pattern.match(shape, at)) and match.end() > reach:
-                reach, end, spelling = match.end(), match.end(pattern.groups), spell
-        if token := spelling(text[at:end]):
+        longest, end = at, at + 1
+        normaliser: Normaliser = _drop
+        for pattern, normalise in _rules():
+            if (match := pattern.match(classes, at)) and match.end() > longest:
+                longest, end, normaliser = match.end(), match.end(pattern.groups), normalise
+        if token := normaliser(text[at:end]):
             yield token
         at = end

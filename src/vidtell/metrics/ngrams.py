@@ -64,11 +64,11 @@ class Overlap:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """Predictions set against the references of their clips."""
+class NgramOverlaps:
+    """The n-gram overlaps of some predictions with their clips' references."""
 
-    lengths: Ints
-    clips: Ints
+    lengths: Ints  # (predictions,)
+    clips: Ints  # (predictions,)
     overlaps: list[Overlap]
 
 
@@ -83,9 +83,9 @@ class _Order:
             counts.gram * clips + clip_of[counts.sentence],
             np.arange(len(self.count), dtype=np.int32),
         )
-        # Number -1, an n-gram that no reference has, reads the spare last entry.
-        frequency = np.bincount(self.rows.keys // clips, minlength=len(self.codes) + 1)
-        self.idf = np.log(clips / np.maximum(frequency, 1))
+        # The extra last entry is for index -1: an n-gram that no reference has.
+        document_frequency = np.bincount(self.rows.keys // clips, minlength=len(self.codes) + 1)
+        self.idf = np.log(clips / np.maximum(document_frequency, 1))
         weights = counts.count * self.idf[counts.gram]
         self.norms = np.sqrt(sum_by(counts.sentence, weights**2, len(clip_of)))
 
@@ -101,7 +101,7 @@ class NgramIndex:
         clip_of, _ = expand(starts_of(self.sizes), self.sizes)
         self._orders = [_Order(c, clip_of, len(references)) for c in count_ngrams(sentences)]
 
-    def compare(self, predictions: Sequence[str], clips: Ints) -> Comparison:
+    def compare(self, predictions: Sequence[str], clips: Ints) -> NgramOverlaps:
         """Compare each tokenized prediction with the references of the clip of that number."""
         sentences = Sentences.of(text.split() for text in predictions)
         words = np.array([self._vocabulary.get(w, -1) for w in sentences.vocabulary], np.int64)
@@ -115,16 +115,9 @@ class NgramIndex:
             known[found] = places
             gram = known[counts.gram]
             row, hits = order.rows.lookup(gram * len(self.sizes) + clips[counts.sentence])
+            predicted = counts.sentence, counts.count, order.idf[gram]
             reference = order.sentence[hits]
             overlaps.append(
-                Overlap(
-                    prediction=counts.sentence,
-                    count=counts.count,
-                    idf=order.idf[gram],
-                    row=row,
-                    reference=reference,
-                    reference_count=order.count[hits],
-                    reference_norm=order.norms[reference],
-                )
+                Overlap(*predicted, row, reference, order.count[hits], order.norms[reference])
             )
-        return Comparison(sentences.lengths, clips, overlaps)
+        return NgramOverlaps(sentences.lengths, clips, overlaps)

@@ -32,11 +32,8 @@ class Scores:
 
     def worst_first(self) -> list[str]:
         """The ids, from the lowest CIDEr-D to the highest; ROUGE-L decides ties."""
-        ranks = {
-            clip: (scores.get("cider", 0), scores["rouge_l"])
-            for clip, scores in self.per_clip.items()
-        }
-        return sorted(ranks, key=ranks.__getitem__)
+        scores = self.per_clip
+        return sorted(scores, key=lambda x: (scores[x].get("cider", 0), scores[x]["rouge_l"]))
 
 
 @dataclass(frozen=True)

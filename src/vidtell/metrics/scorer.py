@@ -1,4 +1,4 @@
-"""All the metrics at once."""
+"""Scoring a system with every metric."""
 
 import hashlib
 import re
@@ -11,7 +11,7 @@ from vidtell import __version__
 from vidtell.messages import counted, listed
 from vidtell.metrics.bleu import bleu, bleu_statistics
 from vidtell.metrics.cider import NEEDS_MORE_CLIPS, cider_d
-from vidtell.metrics.identified import JUDGE, Identifier, load_judge
+from vidtell.metrics.identified import ENCODER, Identifier, load_encoder
 from vidtell.metrics.inputs import refuse_ids, tokenize_predictions, tokenize_references
 from vidtell.metrics.meteor.scoring import meteor, meteor_statistics
 from vidtell.metrics.meteor.tables import UNAVAILABLE, find_data, load_tables
@@ -54,12 +54,12 @@ class Scorer:
         self._names = (*METRICS, "identified") if identified else METRICS
         self._identifier = None
         if identified and several:
-            progress(f"Embedding the references of {counted(len(ordered), 'clip')} with {JUDGE}.")
-            self._identifier = Identifier(list(ordered.values()), load_judge())
+            progress(f"Embedding the references of {counted(len(ordered), 'clip')} with {ENCODER}.")
+            self._identifier = Identifier(list(ordered.values()), load_encoder())
         elif identified:
             self._notes.append("the identified rate needs more than one clip to choose among")
         self._ngrams = NgramIndex(self._references)
-        self.signature = self._sign()
+        self.signature = self._signature()
 
     def score(self, predictions: Mapping[str, str]) -> Scores:
         """Score one raw caption for each of the references' clips."""
@@ -69,14 +69,12 @@ class Scorer:
         tokens = tokenize_predictions(self._ids, captions)
         system = dict(self._statistics(captions, tokens))
         columns = np.column_stack([part.formula(part.rows) for part in system.values()])
+        rows = (dict(zip(system, row, strict=True)) for row in columns.tolist())
         samples = bootstrap(system) if len(self._ids) > 1 else {}
         return Scores(
             corpus=dict.fromkeys(self._names) | {n: part.corpus() for n, part in system.items()},
             intervals={name: interval(scores) for name, scores in samples.items()},
-            per_clip={
-                clip: dict(zip(system, row, strict=True))
-                for clip, row in zip(self._ids, columns.tolist(), strict=True)
-            },
+            per_clip=dict(zip(self._ids, rows, strict=True)),
             distinct=len(set(tokens)) / len(tokens),
             signature=self.signature,
             notes=(*self._notes, *self._warnings(captions, tokens)),
@@ -86,8 +84,8 @@ class Scorer:
     def _statistics(
         self, captions: list[str], tokens: list[str]
     ) -> Iterator[tuple[str, Statistics]]:
-        comparison = self._ngrams.compare(tokens, np.arange(len(tokens)))
-        counts = bleu_statistics(self._ngrams, comparison)
+        shared = self._ngrams.compare(tokens, np.arange(len(tokens)))
+        counts = bleu_statistics(self._ngrams, shared)
         for order in range(1, ORDERS + 1):
             yield f"bleu_{order}", Statistics(counts, partial(bleu, order=order))
         if self._tables:
@@ -95,26 +93,24 @@ class Scorer:
             yield "meteor", Statistics(counts, meteor)
         yield "rouge_l", Statistics.mean_of(np.array(list(map(rouge_l, tokens, self._references))))
         if len(tokens) > 1:
-            yield "cider", Statistics.mean_of(cider_d(self._ngrams, comparison))
+            yield "cider", Statistics.mean_of(cider_d(self._ngrams, shared))
         if self._identifier:
             yield "identified", Statistics.mean_of(self._identifier.score(captions))
 
     def _warnings(self, captions: list[str], tokens: list[str]) -> Iterator[str]:
-        """Causes of low scores that are not the system's fault, or are easily missed."""
+        """Notes on predictions whose tokens make them score unexpectedly low."""
         rows = list(zip(self._ids, captions, tokens, strict=True))
         if wordless := [clip for clip, caption, kept in rows if caption.strip() and not kept]:
             yield f"no words in {counted(len(wordless), 'prediction')}: {listed(wordless)}"
-        if unspaced := [
-            c for c, _, kept in rows if not kept.isascii() and re.search(_UNSPACED, kept)
-        ]:
+        if unspaced := [c for c, _, x in rows if not x.isascii() and re.search(_UNSPACED, x)]:
             yield (
                 f"no spaces between the words of {counted(len(unspaced), 'prediction')} "
                 f"({listed(unspaced)}); BLEU, ROUGE-L and CIDEr take each run as one word, so "
                 "split predictions and references into words first"
             )
 
-    def _sign(self) -> str:
-        """All that must be equal for scores to be comparable. Ids and order play no part."""
+    def _signature(self) -> str:
+        """What must be equal for scores to be comparable. It ignores ids and order."""
         text = "\r".join(sorted("\n".join(sorted(clip)) for clip in self._references))
         fields = {
             "vidtell": __version__,
@@ -125,7 +121,7 @@ class Scorer:
             "hash": hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:8],
         }
         if self._identifier:
-            fields["judge"] = JUDGE.rpartition("/")[2]
+            fields["encoder"] = ENCODER.rpartition("/")[2]
         return "|".join(f"{name}:{value}" for name, value in fields.items())
 
 

@@ -1,6 +1,6 @@
 """METEOR's beam search for an alignment, run on many sentence pairs at once.
 
-Its quirks are part of every published score, so they are kept; comments mark them.
+Quirks of METEOR 1.5 are part of every published score, so they are kept and marked.
 """
 
 from typing import NamedTuple
@@ -8,15 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vidtell.metrics.arrays import Flags, Ints, expand, run_starts, stable_order, starts_of, sum_by
-from vidtell.metrics.meteor.candidates import (
-    EXACT,
-    LONGEST_PHRASE,
-    PREDICTION,
-    REFERENCE,
-    SIDES,
-    Matches,
-    Pairs,
-)
+from vidtell.metrics.meteor.candidates import EXACT, PREDICTION, REFERENCE, Matches, Pairs
 
 BEAM = 40
 _NONE = -1
@@ -26,8 +18,8 @@ class _States(NamedTuple):
     """Partial alignments, those of one pair together."""
 
     slot: Ints  # the pair's place among those being aligned
-    gain: Ints
-    chunks: Ints  # the closed ones
+    gain: Ints  # the weighted number of matched words
+    chunks: Ints  # the number of closed chunks
     distance: Ints
     chunk_end: Ints  # where the open chunk ends in the prediction, or _NONE
     resume: Ints  # the first reference word after the last match
@@ -35,7 +27,7 @@ class _States(NamedTuple):
 
 
 class _Moves:
-    """What a partial alignment can do at a reference word: take a match, or skip the word.
+    """The choices at a reference word: take a match, or skip the word.
 
     The arrays have an entry for each match and a last one, number _NONE, for taking none.
     """
@@ -48,26 +40,25 @@ class _Moves:
         self.end = np.append(starts[PREDICTION] + lengths[PREDICTION], _NONE)
         self.resume = np.append(starts[REFERENCE] + lengths[REFERENCE], 0)
         self.offset = np.append(abs(starts[REFERENCE] - starts[PREDICTION]), 0)
-        self.forced = np.append(_uncontested(pairs, matches), False)
-        spans, span = np.unique(
-            starts[PREDICTION] * LONGEST_PHRASE + lengths[PREDICTION] - 1, return_inverse=True
-        )
-        owner, word = expand(spans // LONGEST_PHRASE, spans % LONGEST_PHRASE + 1)
+        self.forced = np.append(_unambiguous(pairs, matches), False)
+        width = lengths.max(initial=0) + 1
+        spans, span = np.unique((starts * width + lengths)[PREDICTION], return_inverse=True)
+        owner, word = expand(spans // width, spans % width)
         self.bits = np.zeros((len(spans) + 1, word.max(initial=0) // 64 + 1), np.int64)
         np.bitwise_or.at(self.bits, (owner, word // 64), 1 << word % 64)
         self.span = np.append(span, _NONE)
 
 
-def _uncontested(pairs: Pairs, matches: Matches) -> Flags:
+def _unambiguous(pairs: Pairs, matches: Matches) -> Flags:
     """The matches that share no word with another. Every alignment takes them."""
     alone = np.ones(len(matches.pair), dtype=bool)
-    for side in SIDES:
+    for side in (PREDICTION, REFERENCE):
         match, word = matches.words(pairs, side)
         alone &= sum_by(match, np.bincount(word)[word], len(alone)) == matches.lengths[side]
     return alone
 
 
-def _best(states: _States) -> Ints:
+def _prune(states: _States) -> Ints:
     """The rows of each pair's best states, best first: by gain, then chunks, then distance."""
     keys = (states.slot, states.gain.max() - states.gain, states.chunks, states.distance)
     order = stable_order(np.ravel_multi_index(keys, [key.max() + 1 for key in keys]))
@@ -75,7 +66,7 @@ def _best(states: _States) -> Ints:
     return order[np.arange(len(order)) - starts_of(sizes)[states.slot] < BEAM]
 
 
-def _advance(
+def _successors(
     states: _States, position: int, moves: _Moves, here: Ints, slots: Ints
 ) -> tuple[_States, Ints, Ints]:
     """All successors at a word where the matches `here` start, with their parents and moves."""
@@ -84,8 +75,8 @@ def _advance(
     inside = states.resume > position
     options = np.where(inside, 0, counts[states.slot])
     listed = np.append(here, _NONE)
-    may_pass = (options == 0) | ~moves.forced[listed[first]]
-    parent, row = expand(first, options + may_pass)
+    may_skip = (options == 0) | ~moves.forced[listed[first]]
+    parent, row = expand(first, options + may_skip)
     move = np.where(row < (first + options)[parent], listed[row], _NONE)
     free = ~(states.used[parent] & moves.bits[moves.span[move]]).any(axis=1)
     parent, move = parent[free], move[free]
@@ -107,7 +98,7 @@ def _advance(
     return successors, parent, move
 
 
-def align(pairs: Pairs, candidates: Matches, wanted: Flags) -> tuple[Matches, Ints]:
+def align_words(pairs: Pairs, candidates: Matches, wanted: Flags) -> tuple[Matches, Ints]:
     """Align the wanted pairs: the matches taken, and the number of chunks of every pair."""
     # Longest references first, so that the pairs still being searched are always the first slots.
     chosen = np.flatnonzero(wanted)
@@ -118,7 +109,7 @@ def align(pairs: Pairs, candidates: Matches, wanted: Flags) -> tuple[Matches, In
     rows = np.flatnonzero(wanted[candidates.pair])
     places = candidates.starts[REFERENCE][rows] * len(chosen) + slot_of[candidates.pair[rows]]
     matches = candidates.take(rows[stable_order(places)])
-    moves = _Moves(pairs, matches)
+    moves, slots = _Moves(pairs, matches), slot_of[matches.pair]
 
     zeros = np.zeros_like(chosen)
     unused = np.zeros((len(chosen), moves.bits.shape[1]), np.int64)
@@ -128,19 +119,19 @@ def align(pairs: Pairs, candidates: Matches, wanted: Flags) -> tuple[Matches, In
     # One step past the last word closes the open chunk.
     for position in range(lengths.max(initial=-1) + 1):
         here = np.arange(*np.searchsorted(matches.starts[REFERENCE], [position, position + 1]))
-        states, parent, move = _advance(states, position, moves, here, slot_of[matches.pair[here]])
-        kept = _best(states)
+        states, parent, move = _successors(states, position, moves, here, slots[here])
+        kept = _prune(states)
         slot = states.slot[kept]
-        going_on = np.count_nonzero(lengths[slot] > position)
-        winners = going_on + run_starts(slot[going_on:])
+        active = np.count_nonzero(lengths[slot] > position)
+        winners = active + run_starts(slot[active:])
         chunks[chosen[slot[winners]]] = states.chunks[kept[winners]]
         history.append((parent[kept].astype(np.int32), move[kept].astype(np.int32), winners))
-        states = _States._make(column[kept[:going_on]] for column in states)
+        states = _States._make(column[kept[:active]] for column in states)
 
     taken = np.zeros(len(moves.gain), dtype=bool)
-    trail: Ints = zeros[:0]
+    path: Ints = zeros[:0]
     for parent, move, winners in reversed(history):
-        trail = np.append(trail, winners)
-        taken[move[trail]] = True
-        trail = parent[trail]
+        path = np.append(path, winners)
+        taken[move[path]] = True
+        path = parent[path]
     return matches.take(np.flatnonzero(taken[:_NONE])), chunks

@@ -1,7 +1,6 @@
-"""Every way in which a span of a prediction may match a span of one of its references."""
+"""Candidate matches between spans of a prediction and spans of its references."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple, Self
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from vidtell.metrics.arrays import Flags, Ints, Multimap, Sentences, distinct, expand, starts_of
 from vidtell.metrics.meteor.fingerprints import find_fingerprints, fingerprint_words
-from vidtell.metrics.meteor.lexicon import link_words
+from vidtell.metrics.meteor.matchers import link_words
 from vidtell.metrics.meteor.tables import Tables
 
 EXACT, STEM, SYNONYM, PARAPHRASE = range(4)
@@ -17,22 +16,20 @@ PREDICTION, REFERENCE = SIDES = range(2)
 LONGEST_PHRASE = 7
 
 
-@dataclass(frozen=True)
-class Pairs:
+class Pairs(NamedTuple):
     """Each reference with its clip's prediction. Arrays of two rows have one for each side."""
 
-    clip: Ints  # (pairs)
+    clip: Ints  # (pairs,)
     lengths: Ints  # (2, pairs)
     offsets: Ints  # (2, pairs): where the sentence begins in `function`
-    function: Flags  # for the words of all the pairs' sentences: is it a function word?
+    function: Flags  # (words of all the pairs' sentences,): whether each is a function word
 
 
-@dataclass(frozen=True)
-class Matches:
+class Matches(NamedTuple):
     """Spans that match. Of those that start at one reference word, the earlier wins a tie."""
 
-    pair: Ints  # (matches)
-    matcher: Ints  # (matches)
+    pair: Ints  # (matches,)
+    matcher: Ints  # (matches,)
     starts: Ints  # (2, matches)
     lengths: Ints  # (2, matches)
 
@@ -47,7 +44,7 @@ class Matches:
 
 
 class _Spans(NamedTuple):
-    """Stretches of the batch's words, in order of their start, then of their length."""
+    """Spans of the batch's words, in order of their start, then of their length."""
 
     at: Ints
     length: Ints
@@ -63,7 +60,7 @@ class _Batch:
         self.text = Sentences.of(chain(predictions, *references))
         self.clips = len(predictions)
         self.boundary = int(self.text.lengths[: self.clips].sum())
-        self.prints, self.shifts = fingerprint_words(self.text.vocabulary)
+        self.fingerprints, self.shifts = fingerprint_words(self.text.vocabulary)
         clips = np.arange(self.clips)
         self.clip_of = np.append(clips, np.repeat(clips, [len(texts) for texts in references]))
         self.sentence, self.remaining = self.text.layout()
@@ -74,16 +71,16 @@ class _Batch:
         sentences = np.stack([clip, np.arange(self.clips, len(self.clip_of))])
         lengths = self.text.lengths[sentences]
         _, at = expand(starts_of(self.text.lengths)[sentences].ravel(), lengths.ravel())
-        function = np.isin(self.prints, tables.function_words)[self.text.words[at]]
+        function = np.isin(self.fingerprints, tables.function_words)[self.text.words[at]]
         return Pairs(clip, lengths, starts_of(lengths.ravel()).reshape(2, -1), function)
 
     def word_matches(self, tables: Tables) -> Iterator[Ints]:
         words = self.text.words
-        meeting = _Meeting(self, _Spans(np.arange(len(words)), np.ones_like(words), words))
+        spans = _SpanMatcher(self, _Spans(np.arange(len(words)), np.ones_like(words), words))
         predicted = int(words[: self.boundary].max(initial=-1)) + 1
-        vocabulary = list(self.text.vocabulary)
-        for matcher, links in enumerate(link_words(vocabulary, self.prints, predicted, tables)):
-            yield meeting.matches(links, matcher)[0]
+        by_matcher = link_words(list(self.text.vocabulary), self.fingerprints, predicted, tables)
+        for matcher, links in enumerate(by_matcher):
+            yield spans.matches(links, matcher)[0]
 
     def paraphrase_matches(self, tables: Tables) -> Iterator[Ints]:
         grid = self._phrases()
@@ -96,15 +93,15 @@ class _Batch:
         linked = distinct(np.concatenate([*from_reference, *from_prediction]))
         cell, phrase = find_fingerprints(linked, grid.ravel())
         at, extra = np.divmod(cell, LONGEST_PHRASE)
-        meeting = _Meeting(self, _Spans(at, extra + 1, phrase))
-        matches, link = meeting.matches(np.searchsorted(linked, from_reference), PARAPHRASE)
+        spans = _SpanMatcher(self, _Spans(at, extra + 1, phrase))
+        matches, link = spans.matches(np.searchsorted(linked, from_reference), PARAPHRASE)
         yield matches[:, np.lexsort((link, matches[-1]))]  # by source length, then file order
-        yield meeting.matches(np.searchsorted(linked, from_prediction), PARAPHRASE)[0]
+        yield spans.matches(np.searchsorted(linked, from_prediction), PARAPHRASE)[0]
 
     def _phrases(self) -> Ints:
         """(words, lengths): the fingerprint of the phrase that starts there, or 0 past the end."""
-        prints, shifts = self.prints[self.text.words], self.shifts[self.text.words]
-        grid = np.tile(prints, (LONGEST_PHRASE, 1))
+        fingerprints, shifts = self.fingerprints[self.text.words], self.shifts[self.text.words]
+        grid = np.tile(fingerprints, (LONGEST_PHRASE, 1))
         for row in range(1, LONGEST_PHRASE):
             grid[row, :-1] += shifts[:-1] * grid[row - 1, 1:]
         grid *= np.arange(LONGEST_PHRASE)[:, None] < self.remaining
@@ -118,23 +115,21 @@ def _entries(tables: Tables, sources: Ints, targets: Ints) -> Ints:
     return np.stack([sources[source[found]], target[found]])
 
 
-class _Meeting:
+class _SpanMatcher:
     """Finds linked phrases, one in a prediction and the other in a reference of its clip."""
 
     def __init__(self, batch: _Batch, spans: _Spans) -> None:
-        self._batch = batch
-        self._spans = spans
+        self._batch, self._spans = batch, spans
         self._clip = batch.clip_of[batch.sentence[spans.at]]
         self._boundary = int(np.searchsorted(spans.at, batch.boundary))
         self._references = Multimap.of((spans.phrase * batch.clips + self._clip)[self._boundary :])
 
     def matches(self, links: Ints, matcher: int) -> tuple[Ints, Ints]:
-        """The stacked rows of `Matches`, by prediction span and then link, and each one's link."""
+        """The fields of `Matches`, `(6, matches)`, by span and then link; and each match's link."""
         batch, spans = self._batch, self._spans
         span, link = Multimap.of(links[PREDICTION]).lookup(spans.phrase[: self._boundary])
-        row, other = self._references.lookup(
-            links[REFERENCE][link] * batch.clips + self._clip[span]
-        )
+        wanted = links[REFERENCE][link] * batch.clips + self._clip[span]
+        row, other = self._references.lookup(wanted)
         both = np.stack([span[row], other + self._boundary])
         at = spans.at[both]
         pair = batch.sentence[at[REFERENCE]] - batch.clips

@@ -1,11 +1,11 @@
 """METEOR's counts for each clip's best reference, and the score that follows from counts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from vidtell.metrics.arrays import Flags, Floats, expand, ratio, run_starts, sum_by
-from vidtell.metrics.meteor.alignment import align
+from vidtell.metrics.meteor.alignment import align_words
 from vidtell.metrics.meteor.candidates import SIDES, Matches, Pairs, find_candidates
 from vidtell.metrics.meteor.normalise import normalise
 from vidtell.metrics.meteor.tables import Tables
@@ -14,7 +14,7 @@ ALPHA, BETA, GAMMA, DELTA = 0.85, 0.2, 0.6, 0.75
 _MATCHER_WEIGHTS = np.array([1.0, 0.6, 0.8, 0.6])
 _CLASS_WEIGHTS = np.array([DELTA, 1 - DELTA])  # content words, function words
 _BATCH = 1_500_000  # pairs of words that may be compared at once; this bounds the memory used
-_ROUNDING = 1e-9
+_EPSILON = 1e-9
 
 # A row of statistics: matched words by (side, class, matcher), all words by (side, class), chunks.
 _MATCHED, _WORDS, _CHUNKS = slice(0, 16), slice(16, 20), 20
@@ -40,34 +40,23 @@ def _combine(precision: Floats, recall: Floats, fragmentation: Floats) -> Floats
 def meteor_statistics(
     predictions: Sequence[str], references: Sequence[Sequence[str]], tables: Tables
 ) -> Floats:
-    """A row for each tokenized prediction: the counts of its best reference, the first on a tie."""
-    return np.vstack(
-        [
-            _best_references(*find_candidates(*batch, tables))
-            for batch in _batches(predictions, references)
-        ]
-    )
-
-
-def _batches(
-    predictions: Sequence[str], references: Sequence[Sequence[str]]
-) -> Iterator[tuple[list[list[str]], list[list[list[str]]]]]:
-    predicted: list[list[str]] = []
-    referred: list[list[list[str]]] = []
-    size = 0
-    for prediction, texts in zip(predictions, references, strict=True):
-        if size > _BATCH:
-            yield predicted, referred
-            predicted, referred, size = [], [], 0
-        predicted.append(normalise(prediction))
-        referred.append(list(map(normalise, dict.fromkeys(texts))))
-        size += (len(predicted[-1]) + 4) * sum(map(len, referred[-1]))
-    yield predicted, referred
+    """Counts for each tokenized prediction's best reference, the first on a tie: `(clips, 21)`."""
+    rows, batch, size = [], [], 0
+    for number, (prediction, texts) in enumerate(zip(predictions, references, strict=True), 1):
+        words, others = normalise(prediction), list(map(normalise, dict.fromkeys(texts)))
+        batch.append((words, others))
+        size += (len(words) + 4) * sum(map(len, others))
+        if size > _BATCH or number == len(predictions):
+            predicted, referred = zip(*batch, strict=True)
+            rows.append(_best_references(*find_candidates(predicted, referred, tables)))
+            batch, size = [], 0
+    return np.vstack(rows)
 
 
 def _best_references(pairs: Pairs, candidates: Matches) -> Floats:
     """Align each clip's most promising reference, then only those that could still beat it."""
-    words = _word_counts(pairs)
+    function = _sum_words(pairs, pairs.function)
+    words = np.stack([pairs.lengths - function, function], axis=2)  # (side, pair, class)
     bound = _upper_bound(pairs, candidates, words)
     first_pairs = run_starts(pairs.clip)
     statistics = np.zeros((len(bound), _CHUNKS + 1))
@@ -81,16 +70,15 @@ def _best_references(pairs: Pairs, candidates: Matches) -> Floats:
         scores[wanted] = meteor(statistics[wanted])
 
     evaluate(bound == best(bound))
-    evaluate((scores < 0) & (bound > best(scores) - _ROUNDING))
+    evaluate((scores < 0) & (bound > best(scores) - _EPSILON))
     winners = np.flatnonzero(scores == best(scores))
     return statistics[winners[run_starts(pairs.clip[winners])]]
 
 
-def _word_counts(pairs: Pairs) -> Floats:
-    """(side, pair, class): the words of each sentence."""
+def _sum_words(pairs: Pairs, values: Floats | Flags) -> Floats:
+    """Add up a value of each word over each sentence: `(2, pairs)`."""
     sentence, _ = expand(pairs.offsets.ravel(), pairs.lengths.ravel())
-    function = sum_by(sentence, pairs.function, pairs.lengths.size).reshape(2, -1)
-    return np.stack([pairs.lengths - function, function], axis=2)
+    return sum_by(sentence, values, pairs.lengths.size).reshape(2, -1)
 
 
 def _upper_bound(pairs: Pairs, candidates: Matches, words: Floats) -> Floats:
@@ -100,17 +88,15 @@ def _upper_bound(pairs: Pairs, candidates: Matches, words: Floats) -> Floats:
         match, word = candidates.words(pairs, side)
         np.maximum.at(weight, word, _MATCHER_WEIGHTS[candidates.matcher[match]])
     weight *= _CLASS_WEIGHTS[pairs.function.astype(np.int8)]
-    sentence, _ = expand(pairs.offsets.ravel(), pairs.lengths.ravel())
-    weights = sum_by(sentence, weight, pairs.lengths.size).reshape(2, -1)
-    covered = sum_by(sentence, weight > 0, pairs.lengths.size).reshape(2, -1)
-    precision, recall = ratio(weights, (words * _CLASS_WEIGHTS).sum(axis=2))
+    precision, recall = ratio(_sum_words(pairs, weight), (words * _CLASS_WEIGHTS).sum(axis=2))
+    covered = _sum_words(pairs, weight > 0)
     chunks = np.where((covered < pairs.lengths).any(axis=0), 1.0, 0.0)
     return _combine(precision, recall, ratio(chunks, covered.mean(axis=0)))
 
 
 def _count(pairs: Pairs, candidates: Matches, words: Floats, wanted: Flags) -> Floats:
     """Align the wanted pairs, and give a row of statistics for each."""
-    matches, chunks = align(pairs, candidates, wanted)
+    matches, chunks = align_words(pairs, candidates, wanted)
     row = np.cumsum(wanted) - 1
     matched = np.zeros((row[-1] + 1, 2, 2, 4))
     for side in SIDES:

@@ -6,12 +6,12 @@ import os
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib.util import find_spec
 from io import BytesIO
 from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
+from uuid import uuid4
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -36,8 +36,7 @@ _ARRAYS = 10
 Folder = Path | zipfile.Path
 
 
-@dataclass(frozen=True)
-class Tables:
+class Tables(NamedTuple):
     """The tables, with every word and phrase as its fingerprint."""
 
     function_words: Ints
@@ -61,11 +60,10 @@ class Tables:
 
     def save(self, path: Path) -> None:
         """Write one array of integers: where each part ends, then the parts."""
-        parts = [self.function_words]
-        for table in (self.synsets, self.bases, self.paraphrases):
-            parts += [table.keys, table.bounds, table.values]
+        parts = [self.function_words, *self.synsets, *self.bases, *self.paraphrases]
         ends = np.cumsum([len(part) for part in parts])
-        with atomic_path(path) as temporary, temporary.open("wb") as file:
+        unique = path.with_suffix(f".{uuid4()}")  # other threads may be saving too
+        with atomic_path(path, unique), unique.open("wb") as file:
             np.save(file, np.concatenate([ends, *parts]))
 
     @classmethod
@@ -85,7 +83,7 @@ def _pairs(text: bytes) -> tuple[Ints, list[str]]:
 
 
 def _records(compressed: bytes) -> Iterator[Ints]:
-    """A row of sources and one of targets, few enough at a time to stay in the processor's cache.
+    """Fingerprints of sources and targets, `(2, records)`, in blocks that fit the CPU's cache.
 
     A record has three lines: a probability, which METEOR ignores, a source and a target.
     """
@@ -110,23 +108,16 @@ def find_data() -> Folder | None:
 
 
 def load_tables(folder: Folder, note: Callable[[str], None]) -> Tables:
-    """Open the index, building it from the files in `folder` if it is absent or cut short."""
+    """Open the cached index, or build it from the files in `folder` and try to cache it."""
     path = user_cache_path("vidtell") / _INDEX
     with suppress(OSError, ValueError):
         return Tables.load(path)
-
-    from filelock import FileLock  # slow to import, and needed only once
-
-    try:
+    note(f"Indexing METEOR's tables; this is done once if {path.parent} can be written.")
+    tables = Tables.parse(_read(folder, _JAR), _read(folder, _PARAPHRASES))
+    with suppress(OSError):  # a read-only or full disk only makes the next run slower
         path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
-            with suppress(OSError, ValueError):
-                return Tables.load(path)  # another process has just built it
-            note(f"Indexing METEOR's tables in {path.parent}; this is done once.")
-            Tables.parse(_read(folder, _JAR), _read(folder, _PARAPHRASES)).save(path)
-    except OSError as error:
-        raise VidtellError(f"cannot index METEOR's tables in {path.parent}: {error}") from error
-    return Tables.load(path)
+        tables.save(path)
+    return tables
 
 
 def _read(folder: Folder, name: str) -> bytes:

@@ -1,12 +1,12 @@
-"""Which words METEOR takes to be the same, to share a stem, or to be synonyms."""
+"""METEOR's word matchers: exact, stem and WordNet synonym."""
 
-from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
+from snowballstemmer import EnglishStemmer
 
 from vidtell.metrics.arrays import Ints, Multimap, distinct, expand, find, run_starts
 from vidtell.metrics.meteor.fingerprints import fingerprint_words
-from vidtell.metrics.meteor.stemmer import stem
 from vidtell.metrics.meteor.tables import Tables
 
 # How WordNet undoes regular inflections. The first result that it knows is the base form.
@@ -15,14 +15,17 @@ _REWRITES = [
     ("men", "man"), ("ies", "y"), ("es", "e"), ("es", ""), ("ed", "e"), ("ed", ""), ("ing", "e"),
     ("ing", ""), ("er", ""), ("est", ""), ("er", "e"), ("est", "e"),
 ]  # fmt: skip
-_BY_LAST_LETTER = {
-    ending[-1]: [rewrite for rewrite in _REWRITES if rewrite[0][-1] == ending[-1]]
-    for ending, _ in _REWRITES
-}
+_ENDINGS = tuple(ending for ending, _ in _REWRITES)
 
 
-def _java_hashes(words: Sequence[str]) -> Ints:
-    """METEOR compares these and not the words, so for it "tv" is "v8"."""
+@lru_cache(maxsize=1 << 16)
+def stem(word: str) -> str:
+    """The Snowball 2 stem. Snowball 3, which `snowballstemmer.stemmer` may pick, changes scores."""
+    return str(EnglishStemmer().stemWord(word))  # an instance cannot be shared between threads
+
+
+def _java_hashes(words: list[str]) -> Ints:
+    """Java's `String.hashCode`. METEOR compares these, so collisions such as "tv", "v8" match."""
     encoded = [word.encode("utf-16", "surrogatepass")[2:] for word in words]
     sizes = np.array([len(word) // 2 for word in encoded], np.int64)
     owner, place = expand(1 - sizes, sizes)
@@ -31,27 +34,27 @@ def _java_hashes(words: Sequence[str]) -> Ints:
     return hashes & 0xFFFFFFFF
 
 
-def _synsets(words: Sequence[str], prints: Ints, tables: Tables) -> tuple[Ints, Ints]:
+def _synsets(words: list[str], fingerprints: Ints, tables: Tables) -> tuple[Ints, Ints]:
     """Every synset of every word or of its base forms: the word's number, and the synset."""
-    irregular, listed = tables.bases.lookup(prints)
+    irregular, listed = tables.bases.lookup(fingerprints)
     exempt = set(irregular.tolist())
-    guesses = [
+    candidates = [
         (number, word.removesuffix(ending) + replacement)
         for number, word in enumerate(words)
-        if not (number in exempt or len(word) <= 2 or word.endswith("ss"))
-        for ending, replacement in _BY_LAST_LETTER.get(word[-1], ())
+        if word.endswith(_ENDINGS) and not (number in exempt or len(word) <= 2 or word[-2:] == "ss")
+        for ending, replacement in _REWRITES
         if word.endswith(ending)
     ]
-    regular = np.array([number for number, _ in guesses], np.int64)
-    guessed, _ = fingerprint_words(base for _, base in guesses)
-    known, _ = find(tables.synsets.keys, guessed)
+    regular = np.array([number for number, _ in candidates], np.int64)
+    lemmas, _ = fingerprint_words(base for _, base in candidates)
+    known, _ = find(tables.synsets.keys, lemmas)
     first = known[run_starts(regular[known])]
     owners = np.concatenate([np.arange(len(words)), irregular, regular[first]])
-    form, synsets = tables.synsets.lookup(np.concatenate([prints, listed, guessed[first]]))
+    form, synsets = tables.synsets.lookup(np.concatenate([fingerprints, listed, lemmas[first]]))
     return owners[form], synsets
 
 
-def link_words(words: Sequence[str], prints: Ints, predicted: int, tables: Tables) -> list[Ints]:
+def link_words(words: list[str], fingerprints: Ints, predicted: int, tables: Tables) -> list[Ints]:
     """Pair each of the first `predicted` words with its matches: exact, by stem, by synonym.
 
     Each array has a row of predicted words and a row of the words that they match.
@@ -61,10 +64,10 @@ def link_words(words: Sequence[str], prints: Ints, predicted: int, tables: Table
     def different(left: Ints, right: Ints) -> Ints:
         return np.stack([left, right])[:, keys[left] != keys[right]]
 
-    owners, synsets = _synsets(words, prints, tables)
-    asked = np.flatnonzero(owners < predicted)
-    row, synonyms = Multimap.of(synsets, owners).lookup(synsets[asked])
-    pairs = distinct(owners[asked[row]] * len(words) + synonyms)
+    owners, synsets = _synsets(words, fingerprints, tables)
+    queries = np.flatnonzero(owners < predicted)
+    row, synonyms = Multimap.of(synsets, owners).lookup(synsets[queries])
+    pairs = distinct(owners[queries[row]] * len(words) + synonyms)
     return [
         np.stack(Multimap.of(keys).lookup(keys[:predicted])),
         different(*Multimap.of(stems).lookup(stems[:predicted])),
