@@ -14,11 +14,12 @@ import torch
 from rows import Row
 from torch.utils.flop_counter import FlopCounterMode
 
+from vidtell.backbones.export_cache import NO_TELEMETRY
 from vidtell.backbones.loading import load_backbones
-from vidtell.backbones.networks import ImageNetwork, XClipNetwork
-from vidtell.backbones.runtime import NO_TELEMETRY
+from vidtell.backbones.registry import network_of
 from vidtell.backbones.spec import DEFAULT_FEATURES, Extracted
-from vidtell.hardware import Hardware, choose_hardware, keep_freed_memory
+from vidtell.backbones.xclip import XClip
+from vidtell.hardware import Hardware, choose_hardware, tune_process
 from vidtell.hub import fetch
 
 ROWS, INPUTS, OUTPUTS = 1568, 768, 3072
@@ -27,18 +28,16 @@ RUNS = 7
 
 def operations(channel: Extracted, hardware: Hardware) -> int:
     [folder] = fetch([(channel.backbone, channel.revision)], channel.files)
-    network = (XClipNetwork if channel.network == "xclip" else ImageNetwork)(folder).to("meta")
-    if network.whole_clips and hardware.precision == "int8":
-        from vidtell.backbones.export import first_token_only
-
-        first_token_only(network.tower.encoder.layers[-1])
+    network = network_of(channel)(channel, folder).to("meta")
+    if isinstance(network, XClip) and hardware.precision == "int8":
+        network.skip_unpooled_tokens()
     with FlopCounterMode(display=False) as counter:
-        network(torch.empty(1, channel.frames, 3, channel.size, channel.size, device="meta"))
+        network.embed(torch.empty(1, channel.frames, 3, channel.size, channel.size, device="meta"))
     return counter.get_total_flops()
 
 
-def int8_products() -> list[Callable[[], object]]:
-    """By ONNX Runtime and by oneDNN, with the weights packed and the rows rounded beforehand."""
+def int8_product() -> Callable[[], object]:
+    """By ONNX Runtime, with the weights packed and the rows quantised beforehand."""
     os.environ.update(NO_TELEMETRY)
     import onnx
     import onnxruntime
@@ -53,27 +52,20 @@ def int8_products() -> list[Callable[[], object]]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    packed = torch.ops.onednn.qlinear_prepack(weights, None)
-    scales, zeros = torch.ones(OUTPUTS), torch.zeros(OUTPUTS, dtype=torch.int64)
-    return [
-        lambda: session.run(None, {"x": whole.numpy()}),
-        lambda: torch.ops.onednn.qlinear_pointwise(
-            whole, 1.0, 0, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
-        ),
-    ]
+    return lambda: session.run(None, {"x": whole.numpy()})
 
 
 def best_rate(hardware: Hardware) -> float:
     left = torch.randn(ROWS, INPUTS, dtype=hardware.dtype)
     right = torch.randn(INPUTS, OUTPUTS, dtype=hardware.dtype)
-    products = int8_products() if hardware.precision == "int8" else [lambda: left @ right]
-    least = min(min(timeit.repeat(product, number=1, repeat=30)) for product in products)
+    product = int8_product() if hardware.precision == "int8" else lambda: left @ right
+    least = min(timeit.repeat(product, number=1, repeat=30))
     return 2 * ROWS * INPUTS * OUTPUTS / least
 
 
 def clip_seconds(hardware: Hardware) -> float:
     backbones = load_backbones(DEFAULT_FEATURES, hardware)
-    keep_freed_memory()
+    tune_process()
     random = np.random.default_rng(0)
     clips = {
         name: random.integers(256, size=(hardware.backbone_batch, c.frames, c.size, c.size, 3))
@@ -98,5 +90,4 @@ def rows() -> Iterator[Row]:
         f"{seconds:.2f} s a clip, {rate / 1e9:.0f} billion operations a second",
         f"One matrix product: {best / 1e9:.0f} billion",
         f"{rate / best:.0%}",
-        "70%",
     )

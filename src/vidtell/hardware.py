@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
 _DEFAULT_MMAP_MAX = 65536
+_GPU_BYTES = 3 << 29  # the default backbones in float32, and a batch's activations
 
 _tuned = False
 
@@ -83,8 +84,13 @@ def _gpu_works() -> bool:
     with warnings.catch_warnings(action="ignore"):  # PyTorch tells the same in many lines
         if not torch.cuda.is_available():
             return False
-        if fault := _device_fault("cuda"):
-            logging.getLogger("vidtell").warning("Using the CPU, as the GPU failed: %s", fault)
+        fault = _device_fault("cuda")
+        if not fault and (free := torch.cuda.mem_get_info()[0]) < _GPU_BYTES:
+            fault = f"only {free >> 20} MB of its memory are free"
+        if fault:
+            logging.getLogger("vidtell").warning(
+                "Using the CPU, as the GPU cannot be used: %s", fault
+            )
     return not fault
 
 

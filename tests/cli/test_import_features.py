@@ -6,7 +6,7 @@ import pytest
 from vidtell.backbones.choice import FeatureChoice
 from vidtell.backbones.spec import require_features
 from vidtell.errors import VidtellError
-from vidtell.features import importing
+from vidtell.features import import_features, importing
 from vidtell.features.store import FeatureStore
 
 IDS = ["-4wsuPCjDBc_5_15", "video1", "take.2", "007"]
@@ -230,6 +230,57 @@ def test_videos_cannot_join_an_imported_store(bring, run, tmp_path):
     bring(write(tmp_path / "in", arrays()))
     result = run("extract", tmp_path / "a.mp4", "-o", tmp_path / "store")
     assert result.code == 2 and "cannot be made from videos" in result.err
+
+
+def test_no_clip_is_dropped_in_silence(bring, tmp_path):
+    folder = tmp_path / "in"
+    folder.mkdir()
+    write(folder / "whole.npz", {"feats": np.ones(6), "boxes": np.ones(4)})
+    write(folder / "keyless.npz", {"boxes": np.ones(4)})
+    write(folder / "hollow.npz", {})
+    (folder / "tensor.pt").write_bytes(b"PK")
+    (tmp_path / "disk").mkdir()
+    write(tmp_path / "disk" / "linked.npz", {"feats": np.ones(6)})
+    (folder / "more").symlink_to(tmp_path / "disk")
+    (folder / "loop").symlink_to(folder)
+    result = bring(folder, "--appearance-key", "feats")
+    assert result.code == 1 and set(result.clips) == {"whole", "more/linked"}
+    assert all(name in result.err for name in ("keyless", "hollow.npz", "tensor.pt"))
+
+
+def test_linked_hdf5_arrays_are_clips(bring, tmp_path):
+    h5py = pytest.importorskip("h5py")
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["one"] = np.ones(6)
+        file["hard"], file["soft"] = file["one"], h5py.SoftLink("/one")
+    assert set(bring(tmp_path / "a.h5").clips) == {"one", "hard", "soft"}
+
+
+def test_the_input_folder_cannot_be_the_store(bring, tmp_path):
+    folder = write(tmp_path / "in", arrays())
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+    assert bring(folder, store="in").code == 2
+    assert bring(folder, store="in/007.npy").code == 2
+    assert {file: file.read_bytes() for file in folder.iterdir()} == before
+
+
+def test_a_damaged_clip_is_named_and_imported_again(bring, tmp_path):
+    folder = write(tmp_path / "in", arrays())
+    bring(folder)
+    with FeatureStore(tmp_path / "store") as store:
+        store._run("UPDATE clips SET tensors = zeroblob(length(tensors)) WHERE id = ?", b"007")
+    result = bring(folder)
+    assert result.code == 0 and "'007' are damaged" in result.err
+    holds(result, arrays())
+
+
+def test_python_takes_any_named_channels_and_prints_nothing(tmp_path, capfd):
+    names = ["appearance", "audio", "depth"]
+    sources = {name: str(write(tmp_path / name, arrays(seed))) for seed, name in enumerate(names)}
+    assert import_features(sources, str(tmp_path / "store")) == (len(IDS), 0, {})
+    with FeatureStore(tmp_path / "store") as store:
+        assert list(store["007"].tracks) == names
+    assert capfd.readouterr() == ("", "")
 
 
 def test_published_files(bring, shared):

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load, save
 
-from vidtell.backbones.spec import DEFAULT_FEATURES, SIGLIP
+from vidtell.backbones.spec import DEFAULT_FEATURES, SIGLIP, compact
 from vidtell.errors import VidtellError
-from vidtell.features.clip import ClipFeatures, Track, compact
+from vidtell.features.clip import ClipFeatures, Track
 from vidtell.features.store import FeatureStore, Origin
 
 SPEC = {"appearance": SIGLIP}
@@ -76,6 +77,48 @@ def test_other_folders_are_refused_and_left_alone(tmp_path):
     with pytest.raises(VidtellError, match="not a feature store"):
         FeatureStore(tmp_path)
     assert [file.name for file in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_another_program_s_store_json_is_left_without_a_database(tmp_path):
+    (tmp_path / "store.json").write_text('{"format": 1, "shop": "open"}')
+    with pytest.raises(VidtellError, match=r"store\.json"):
+        FeatureStore.create(tmp_path, SPEC)
+    assert not (tmp_path / "features.sqlite").exists()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_row_with_any_part_zeroed_is_named(tmp_path, seed):
+    with FeatureStore.create(tmp_path, SPEC) as store:
+        store.put("beach", clip(seed), ORIGIN)
+        blob = bytearray(store._run("SELECT tensors FROM clips")[0][0])
+        start, length = np.random.default_rng(seed).integers((0, 16), (len(blob) >> seed % 8, 999))
+        blob[start : start + length] = bytes(len(blob[start : start + length]))
+        store._run("UPDATE clips SET tensors = ?", blob)
+        with pytest.raises(VidtellError, match="'beach' are damaged"):
+            store["beach"]
+
+
+@pytest.mark.parametrize("share", [0.5, 1])
+def test_a_row_from_before_checksums_opens_unless_it_is_zeroed(tmp_path, share):
+    with FeatureStore.create(tmp_path, SPEC) as store:
+        store.put("beach", clip(0), ORIGIN)
+        tensors = load(store._run("SELECT tensors FROM clips")[0][0])
+        blob = save({name: tensor for name, tensor in tensors.items() if name != ".crc32"})
+        store._run("UPDATE clips SET tensors = ?", blob)
+        assert np.array_equal(store["beach"].tracks["appearance"].vectors, tensors["appearance"])
+        zeros = int(len(blob) * share)
+        store._run("UPDATE clips SET tensors = ?", blob[:-zeros] + bytes(zeros))
+        with pytest.raises(VidtellError, match="'beach' are damaged"):
+            store["beach"]
+
+
+@pytest.mark.parametrize("column", ["id", "path", "fingerprint", "start", "tensors"])
+def test_a_column_that_reads_as_null_is_named(tmp_path, column):
+    with FeatureStore.create(tmp_path, SPEC) as store:
+        store.put("beach", clip(0), ORIGIN)
+        store._run(f"UPDATE clips SET {column} = NULL")
+        with pytest.raises(VidtellError, match="damaged"):
+            [(store[name], store.origin(name)) for name in store]
 
 
 FILLER = """

@@ -1,4 +1,4 @@
-"""Working out the channel of any transformers or timm image model, from its own files."""
+"""The preprocessing and width of any transformers or timm image model, from its own files."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from av import VideoFrame
 from av.video.reformatter import VideoReformatter
-from huggingface_hub import snapshot_download
 from PIL import Image
 
 from vidtell.backbones.loading import view_of
@@ -16,12 +15,13 @@ from vidtell.backbones.networks import ImageNetwork, loading
 from vidtell.backbones.spec import SIGLIP, Extracted
 from vidtell.backbones.weights import FORMATS, SETTINGS, keep, matching, model_files
 from vidtell.errors import VidtellError
+from vidtell.hub import fetch_matching
 from vidtell.video.picture import render
 
 _TOLERANCE = 4 / 255  # two resamplers, and a crop that is rounded the other way, differ by less
 
 
-def describe(name: str) -> Extracted:
+def detect_channel(name: str) -> Extracted:
     """The channel for a folder, or for a repository with an optional `@revision`."""
     from transformers import AutoImageProcessor
 
@@ -34,9 +34,9 @@ def describe(name: str) -> Extracted:
         settings = _timm_settings(processor.data_config) if timm else _settings(processor)
         channel = Extracted.check(SIGLIP.model_dump() | settings, name)
         pixels = _check_against(processor, channel, name)
-        network = ImageNetwork(folder).float().eval()
+        network = ImageNetwork(channel, folder).float().eval()
         with torch.inference_mode():
-            width = network(pixels[None]).shape[-1]
+            width = network.embed(pixels[None]).shape[-1]
     config = network.tower.config
     architecture = config.architecture if timm else config.model_type
     return channel.model_copy(
@@ -54,10 +54,7 @@ def _download(name: str) -> Path:
     repository, _, revision = name.partition("@")
     try:
         for form in FORMATS:
-            patterns = [*SETTINGS, *form]
-            folder = Path(
-                snapshot_download(repository, revision=revision or None, allow_patterns=patterns)
-            )
+            folder = fetch_matching(repository, revision or None, [*SETTINGS, *form])
             if matching(folder, form):
                 break
     except Exception as error:  # the hub lets its HTTP client's own errors through
@@ -108,7 +105,7 @@ def _settings(processor: Any) -> dict[str, Any]:
 
 
 def _check_against(processor: Any, channel: Extracted, name: str) -> torch.Tensor:
-    """A processor is code, and may do more than its settings say. Returns its test picture."""
+    """Refuse a processor that does more than its settings say. Returns its test pixels."""
     y, x = np.mgrid[-180:180, -320:320] / 40
     picture = (127.5 + 127 * np.sin(np.dstack([x, y, (x + y) / 2]))).astype(np.uint8)
     pixels: torch.Tensor = processor(Image.fromarray(picture), return_tensors="pt")["pixel_values"]

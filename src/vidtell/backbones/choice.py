@@ -1,19 +1,23 @@
 """The backbones that a user names, in a recipe or on the command line."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from vidtell.backbones.presets import APPEARANCE, MOTION
-from vidtell.backbones.spec import Channel, Extracted, FeatureSpec, Imported
+from vidtell.backbones.registry import MOTION, find_network
+from vidtell.backbones.spec import (
+    SIGLIP,
+    XCLIP,
+    Channel,
+    Extracted,
+    FeatureSpec,
+    Imported,
+    require_features,
+)
 from vidtell.backbones.weights import content_hash, keep, model_files
 from vidtell.errors import VidtellError
 from vidtell.schema import Schema
-
-_PRESETS = APPEARANCE | MOTION
-_BY_NAME = _PRESETS | {channel.backbone: channel for channel in _PRESETS.values()}
 
 
 class FeatureChoice(Schema):
@@ -34,12 +38,11 @@ class FeatureChoice(Schema):
     def _consistent(self) -> Self:
         if self.motion not in (*MOTION, "none"):
             raise ValueError(f"motion is {', '.join(MOTION)} or none, not {self.motion!r}")
-        if self.appearance == "none" or _BY_NAME.get(self.appearance) in MOTION.values():
+        if self.appearance in (*MOTION, XCLIP.backbone, "none"):
             raise ValueError(f"appearance needs an image model, not {self.appearance!r}")
-        if self.appearance_weights and self.appearance not in ("vgg19", "googlenet"):
-            raise ValueError("appearance weights go with vgg19 or googlenet")
-        if self.motion_weights and self.motion != "c3d":
-            raise ValueError("motion weights go with c3d")
+        for name, (backbone, _, weights) in self._channels().items():
+            if weights and (not (network := find_network(backbone)) or network.preset.files):
+                raise ValueError(f"{backbone} takes no file of {name} weights")
         return self
 
     def resolve(self) -> FeatureSpec:
@@ -48,80 +51,60 @@ class FeatureChoice(Schema):
         A model without a short name is downloaded and tried. Local weights are tried, and copied
         to where any later extraction finds them.
         """
-        if self.motion == "c3d" and not self.motion_weights:
-            raise VidtellError(
-                "c3d needs its Sports-1M state dict (c3d.pickle): give its path as "
-                "--motion-weights, or as motion_weights in the recipe"
-            )
-        return {name: wish.resolve() for name, wish in self._wishes().items()}
+        return {name: _resolve(name, *chosen) for name, chosen in self._channels().items()}
 
     def require(self, found: FeatureSpec, where: str) -> None:
         """Refuse unless `where` has these channels. Nothing is downloaded, and no file is needed.
 
         Imported features pass if they were declared to be the chosen backbone.
         """
-        for name, wish in self._wishes().items():
-            if name not in found:
-                raise VidtellError(f"the recipe needs {name} features, and {where} has none")
-            if fault := wish.fault(found[name]):
-                hint = f"; if they are that, import them with --{name}-name {wish.name}"
-                raise VidtellError(
-                    f"{name} features do not match: the recipe needs {wish.name}{fault[0]}, "
-                    f"but {where} has {found[name].label}{fault[1]}"
-                    + (hint if isinstance(found[name], Imported) and not any(fault) else "")
-                )
+        needed = {n: _expected(found.get(n), *chosen) for n, chosen in self._channels().items()}
+        require_features(needed, "the recipe", found, where)
 
-    def _wishes(self) -> dict[str, "_Wish"]:
-        wishes = {
-            "appearance": _Wish(self.appearance, self.appearance_steps, self.appearance_weights),
-            "motion": _Wish(self.motion, self.motion_steps, self.motion_weights),
+    def _channels(self) -> dict[str, tuple[str, int | None, Path | None]]:
+        """Each channel's backbone, steps and weights."""
+        channels = {
+            "appearance": (self.appearance, self.appearance_steps, self.appearance_weights),
+            "motion": (self.motion, self.motion_steps, self.motion_weights),
         }
-        return {name: wish for name, wish in wishes.items() if wish.name != "none"}
+        return {name: one for name, one in channels.items() if one[0] != "none" or one[2]}
 
 
-@dataclass(frozen=True)
-class _Wish:
-    """One channel's share of a choice."""
+def _resolve(name: str, backbone: str, steps: int | None, weights: Path | None) -> Extracted:
+    from vidtell.backbones.autodetect import detect_channel
 
-    name: str
-    steps: int | None
-    weights: Path | None
-
-    def resolve(self) -> Extracted:
-        channel = _BY_NAME.get(self.name)
-        if channel is None:
-            from vidtell.backbones.autodetect import describe
-
-            channel = describe(self.name)
-        elif self.weights:
-            from vidtell.backbones.paper import load_network
-
-            load_network(channel.network, self.weights)  # before a store is tied to a wrong file
-            channel = channel.model_copy(update={"revision": keep(self.weights)})
-        return channel.model_copy(update={"frames": self.steps or channel.frames})
-
-    def fault(self, found: Channel) -> tuple[str, str] | None:
-        """If `found` will not do, what to add to the name of each side."""
-        preset = _BY_NAME.get(self.name)
-        backbone, _, revision = (preset.backbone if preset else self.name).partition("@")
-        if isinstance(found, Imported):
-            declared = found.backbone.partition(":")[0]
-            alike = declared == backbone or (preset and _BY_NAME.get(declared.lower()) is preset)
-            if found.fingerprint or not alike:
-                return "", ""
-            return _differ("of width", preset and preset.width, found.width)
-        if not preset and Path(self.name).is_dir():
-            own = content_hash(Path(self.name), model_files(Path(self.name)))
-            fault = _differ("at", own, found.revision)
-        elif backbone != found.backbone:
-            return "", ""
-        elif self.weights and self.weights.is_file():
-            fault = _differ("at", content_hash(self.weights), found.revision)
-        else:  # only a commit can be compared without the network
-            fault = _differ("at", revision if len(revision) == 40 else None, found.revision)
-        steps = self.steps or (preset and preset.frames)
-        return fault or _differ("with a step count of", steps, found.frames)
+    network = find_network(backbone)
+    channel = network.preset if network else detect_channel(backbone)
+    if network and weights:
+        network(channel, weights)  # a wrong file is refused before a store is tied to it
+        channel = channel.model_copy(update={"revision": keep(weights)})
+    if not channel.revision:
+        raise VidtellError(
+            f"{backbone} needs its state dict: give its path as --{name}-weights, "
+            f"or as {name}_weights in the recipe"
+        )
+    return channel.model_copy(update={"frames": steps or channel.frames})
 
 
-def _differ(what: str, wanted: object, found: object) -> tuple[str, str] | None:
-    return (f" {what} {wanted}", f" {what} {found}") if wanted and wanted != found else None
+def _expected(found: Channel | None, name: str, steps: int | None, weights: Path | None) -> Channel:
+    """`found`, changed in whatever the choice fixes and can be known without the network."""
+    network = find_network(name)
+    preset = network.preset if network else None
+    backbone, _, revision = (preset.backbone if preset else name).partition("@")
+    if isinstance(found, Imported):
+        declared = found.backbone.partition(":")[0]
+        alike = declared == backbone or (network and find_network(declared.lower()) is network)
+        return Imported(
+            backbone=found.backbone if alike else name,
+            width=(preset or found).width,
+            steps=found.steps,
+        )
+    found = found or SIGLIP  # any will do, to be reported missing
+    if not preset and Path(name).is_dir():
+        backbone, revision = found.backbone, content_hash(Path(name), model_files(Path(name)))
+    elif weights and weights.is_file():
+        revision = content_hash(weights)
+    elif len(revision) != 40:  # not a commit
+        revision = found.revision
+    frames = steps or (preset or found).frames
+    return found.model_copy(update={"backbone": backbone, "revision": revision, "frames": frames})

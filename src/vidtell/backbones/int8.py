@@ -1,4 +1,6 @@
-"""Eight-bit matrix products for x86 processors, through PyTorch's oneDNN kernels."""
+"""Modules that export to int8 ONNX operators. They can only be traced, not run in PyTorch."""
+
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -6,48 +8,58 @@ from torch import Tensor, nn
 # Without VNNI the processor adds pairs of byte products in 16 bits. Weights within 63 cannot
 # overflow that, so every processor gives the same integers.
 _WEIGHT_LIMIT = 63
-_ZERO = 128
 
 
-def round_weights(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """Outputs x inputs as whole numbers, and each output's scale."""
-    scales = weight.abs().amax(dim=1).clamp_min(1e-12) / _WEIGHT_LIMIT
-    return (weight / scales[:, None]).round_().to(torch.int8), scales
+class Operator(nn.Module):
+    """Leaves one node in the graph, which calls a function in `operators.onnxtxt`."""
 
-
-class Int8Linear(nn.Module):
-    """A linear layer with a scale for each output and for each input row.
-
-    A row is quantised by its own largest value, so it is unaffected by the rest of its batch.
-    """
-
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, name: str, *constants: Tensor, width: int = 0, **attributes: int) -> None:
         super().__init__()
-        weight = linear.weight.detach()
-        whole, self.scales = round_weights(weight)
-        self.packed = torch.ops.onednn.qlinear_prepack(whole, None)
-        self.zeros = torch.zeros(len(weight), dtype=torch.int64)
-        self.offset = (
-            torch.zeros(len(weight)) if linear.bias is None else linear.bias.detach().clone()
-        )
-        self.rounding = torch.tensor(_ZERO + 0.5)  # the cast to bytes truncates
+        self._name, self._width, self._attributes = name, width, attributes
+        for index, constant in enumerate(constants):
+            self.register_buffer(str(index), constant)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        rows = inputs.reshape(-1, inputs.shape[-1])
-        largest = torch.maximum(rows.amax(dim=1, keepdim=True), -rows.amin(dim=1, keepdim=True))
-        step = largest.clamp_min_(1e-12).div_(127)
-        whole = torch.addcmul(self.rounding, rows, step.reciprocal()).to(torch.uint8)
-        product = torch.ops.onednn.qlinear_pointwise(
-            whole, 1.0, _ZERO, self.packed, self.scales, self.zeros, None,
-            1.0, 0, torch.float32, "none", [], "",
-        )  # fmt: skip
-        return torch.addcmul(self.offset, product, step, out=product).view(*inputs.shape[:-1], -1)
+        return torch.onnx.ops.symbolic(
+            f"vidtell::{self._name}",
+            (inputs, *self.buffers()),
+            dict(self._attributes),
+            dtype=inputs.dtype,
+            shape=(*inputs.shape[:-1], self._width or inputs.shape[-1]),
+            version=1,
+        )
 
 
-def quantise(module: nn.Module) -> None:
-    """Replace every linear layer under `module`, in place."""
-    for name, child in module.named_children():
-        if type(child) is nn.Linear:
-            setattr(module, name, Int8Linear(child))
-        else:
-            quantise(child)
+def int8_linear(*layers: Any, name: str = "Linear") -> Operator:
+    """Linear layers fused side by side, with a scale for each output and for each input row."""
+    weight = torch.cat([layer.weight for layer in layers])
+    bias = torch.cat([layer.bias for layer in layers])
+    scales = weight.abs().amax(dim=1).clamp_min(1e-12) / _WEIGHT_LIMIT
+    quantised = (weight / scales[:, None]).round_().to(torch.int8)
+    return Operator(name, quantised.T.contiguous(), scales, bias, width=len(bias))
+
+
+class _Attention(nn.Module):
+    """Replaces transformers' unmasked self-attention."""
+
+    def __init__(self, attention: Any) -> None:
+        super().__init__()
+        self.qkv = int8_linear(attention.q_proj, attention.k_proj, attention.v_proj)
+        self.attend = Operator("Attention", width=attention.embed_dim, heads=attention.num_heads)
+        self.out_proj = int8_linear(attention.out_proj)
+
+    def forward(self, hidden_states: Tensor, **_: object) -> tuple[Tensor, None]:
+        return self.out_proj(self.attend(self.qkv(hidden_states))), None
+
+
+def quantise_encoder(tower: Any) -> None:
+    """Replace, in place, the layers of a CLIP-style transformers encoder that has no mask."""
+    for layer in tower.encoder.layers:
+        layer.mlp.fc1 = int8_linear(layer.mlp.fc1)
+        layer.mlp.activation_fn = Operator(tower.config.hidden_act)
+        layer.mlp.fc2 = int8_linear(layer.mlp.fc2, name="LinearAfterGelu")
+        for name, child in layer.named_children():
+            if name.endswith("_attn"):
+                setattr(layer, name, _Attention(child))
+            elif type(child) is nn.Linear:
+                setattr(layer, name, int8_linear(child))

@@ -1,70 +1,83 @@
-"""What a backbone's network must do, and the networks that transformers loads."""
+"""The base classes of the backbones' networks, and loading them with transformers."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 
+from vidtell.backbones.export_cache import Traceable
 from vidtell.backbones.spec import Extracted
 from vidtell.errors import VidtellError
 
 
-class Normalise(nn.Module):
-    """Pictures of ... x height x width x RGB, in bytes, to the pixels that a network reads."""
-
-    mean: Tensor
-    std: Tensor
-
-    def __init__(self, channel: Extracted) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.tensor(channel.mean)[:, None, None] * 255)
-        self.register_buffer("std", torch.tensor(channel.std)[:, None, None] * 255)
-
-    def forward(self, pictures: Tensor) -> Tensor:
-        return (pictures.movedim(-1, -3).contiguous().float() - self.mean) / self.std
-
-
 class Network(nn.Module):
-    """Pixels of clips x steps x (run x) 3 x height x width to vectors of clips x steps x width."""
+    """A backbone. A subclass loads its weights in `__init__`, and implements `embed`."""
 
+    preset: ClassVar[Extracted]
+    """The weights and preprocessing that its short name stands for."""
+    urls: ClassVar[dict[str, str]] = {}
+    """By revision, where weights are published that are not on the Hugging Face hub."""
     whole_clips = False
-    """Whether a clip's steps see each other, and so must pass through together."""
-    int8_part: str | None = None
-    """The submodule whose linear layers are known to bear eight bits."""
+    """Whether a clip's steps attend to each other, and so must pass through together."""
+    exported = False
+    """Whether it implements `quantise`. If not, int8 means float32."""
+    text_tower: "ClassVar[type[TextTower] | None]" = None
 
-    def release_file(self) -> None:
-        """Copy the float weights that are left once most have been made int8.
+    def __init__(self, channel: Extracted, weights: Path) -> None:
+        super().__init__()
+        self.channel = channel
 
-        They arrive mapped from their file, which can then go, with all the pages that were read.
-        """
-        for parameter in self.parameters():
-            parameter.data = parameter.data.clone()
+    def forward(self, frames: Tensor) -> Tensor:
+        """uint8 `(batch, steps, [run,] height, width, 3)` to `(batch, steps, width)`."""
+        mean, std = (
+            torch.tensor(values, device=frames.device)[:, None, None] * 255
+            for values in (self.channel.mean, self.channel.std)
+        )
+        pixels = (frames.movedim(-1, -3).contiguous().float() - mean) / std
+        vectors = self.embed(pixels.to(next(self.parameters()).dtype))
+        return vectors.reshape(*frames.shape[:2], -1)
+
+    def embed(self, pixels: Tensor) -> Tensor:
+        """Normalised `(batch, steps, [run,] 3, height, width)` to `(batch * steps, width)`."""
+        raise NotImplementedError
+
+    def quantise(self) -> Tensor:
+        """Replace layers with `int8` operators, and return an example input with a batch of 1."""
+        raise NotImplementedError
+
+    @classmethod
+    def for_export(cls, weights: Path, settings: dict[str, Any]) -> Traceable:
+        network = cls(Extracted(**settings), weights).eval()
+        example = network.quantise()
+        return Traceable(network, {"input": example}, ({1: "steps"},) if cls.whole_clips else None)
+
+
+class TextTower(Network):
+    """Its `forward` maps tokens `(batch, 1, length)` to the channel's `(batch, 1, width)`."""
+
+    padding: ClassVar[dict[str, int]] = {}
+    """Arguments for `Tokenizer.enable_padding`, if every text must have the same length."""
 
 
 class ImageNetwork(Network):
-    """A transformers or timm image model, or the vision tower of a larger one."""
+    """Any transformers or timm image model, or the vision tower of a larger model."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, channel: Extracted, weights: Path) -> None:
         from transformers import AutoConfig, AutoModel
 
-        super().__init__()
-        with loading(folder):
-            config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-            config = getattr(config, "vision_config", config)
-            if hasattr(config, "mask_ratio"):  # a masked autoencoder hides patches at random
-                config.mask_ratio = 0.0
-            self.tower, missing = _pretrained(AutoModel, folder, config=config)
+        super().__init__(channel, weights)
+        with loading(weights):
+            config = AutoConfig.from_pretrained(weights, trust_remote_code=False)
+        config = getattr(config, "vision_config", config)
+        if hasattr(config, "mask_ratio"):  # a masked autoencoder hides patches at random
+            config.mask_ratio = 0.0
         # A ViT classifier has no pooling layer: it reads the first token.
-        pooler = {key for key in missing if key.startswith("pooler.")}
-        self._first_token = bool(pooler)
-        _require_weights(folder, missing - pooler)
-        if config.model_type == "siglip_vision_model":
-            self.int8_part = "tower.encoder"
+        self.tower, self._first_token = pretrained(AutoModel, weights, config=config)
 
-    def forward(self, pixels: Tensor) -> Tensor:
+    def embed(self, pixels: Tensor) -> Tensor:
         output = self.tower(pixel_values=pixels.flatten(0, 1))
         pooled: Tensor | None = output.get("pooler_output")
         if self._first_token:
@@ -72,52 +85,23 @@ class ImageNetwork(Network):
         if pooled is None:
             states: Tensor = output.last_hidden_state
             pooled = states.mean(1 if states.ndim == 3 else (2, 3))  # over tokens, or over a map
-        return pooled.reshape(*pixels.shape[:2], -1)
+        return pooled.flatten(1)
 
 
-class XClipNetwork(Network):
-    """X-CLIP's vision tower, in which a clip's frames pass messages to each other."""
-
-    whole_clips = True
-    int8_part = "tower.encoder"
-
-    def __init__(self, folder: Path) -> None:
-        from transformers import XCLIPModel
-
-        super().__init__()
-        with loading(folder):  # the parts left behind are mapped, never read
-            model, missing = _pretrained(XCLIPModel, folder)
-        _require_weights(folder, missing)
-        self.tower, self.projection = model.vision_model, model.visual_projection
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        # The messages carry no position, so the tower takes clips of any length.
-        for layer in self.tower.encoder.layers:
-            layer.num_frames = pixels.shape[1]
-        pooled = self.tower(pixel_values=pixels.flatten(0, 1)).pooler_output
-        projected: Tensor = self.projection(pooled)
-        return projected.view(*pixels.shape[:2], -1)
-
-
-def _pretrained(model_class: Any, folder: Path, **options: Any) -> tuple[Any, set[str]]:
-    model, report = model_class.from_pretrained(
-        folder, output_loading_info=True, weights_only=True, trust_remote_code=False, **options
-    )
-    return model, set(report["missing_keys"])
-
-
-def _require_weights(folder: Path, missing: set[str]) -> None:
-    """transformers fills in missing weights at random, which would make plausible nonsense."""
-    if missing:
-        raise VidtellError(f"{folder}: has no weights for {min(missing)}")
+def pretrained(model_class: Any, folder: Path, **options: Any) -> tuple[Any, bool]:
+    """A transformers model, and whether its pooler has no weights. Nothing else may lack them."""
+    with loading(folder):
+        model, report = model_class.from_pretrained(
+            folder, output_loading_info=True, weights_only=True, trust_remote_code=False, **options
+        )
+    if missing := [key for key in report["missing_keys"] if not key.startswith("pooler.")]:
+        raise VidtellError(f"{folder}: has no weights for {min(missing)}")  # they would be random
+    return model, bool(report["missing_keys"])
 
 
 @contextmanager
 def loading(source: object) -> Iterator[None]:
-    """Have transformers load quietly, and tell whatever it finds wrong with a model in one line.
-
-    Loading one tower of two would print a bar, and a report of the other's unused weights.
-    """
+    """Silence transformers' bars and reports of unused weights, and make its errors one line."""
     from transformers.utils import logging
 
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()

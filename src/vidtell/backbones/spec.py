@@ -1,39 +1,30 @@
 """How features are made. Stores and models both record it, so that they cannot be mismatched."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Discriminator, Field, PositiveInt, Tag
 
 from vidtell.errors import VidtellError
 from vidtell.schema import Schema
+from vidtell.video.spec import FrameSpec
 
 HASHED = "sha256:"
 """How the revision begins for weights that are known by their content."""
 
 
-class Extracted(Schema):
-    """A backbone and all of its preprocessing. The arithmetic's precision is no part of it."""
+class Extracted(FrameSpec):
+    """A backbone and all of its preprocessing, but not its precision."""
 
     backbone: str
     """A Hugging Face repository or, for weights known by their content, the architecture."""
     revision: str = Field(pattern=rf"^({HASHED}[0-9a-f]{{64}}|[^:]*)$")
     """The repository's commit, or the weights' hash."""
-    network: Literal["image", "xclip", "vgg19", "googlenet", "c3d"]
-    """`image` is the pooled output of any transformers or timm image model."""
+    network: str
+    """A registered backbone's, or `image` for the pooled output of any image model."""
     width: PositiveInt
-    frames: PositiveInt
-    """Steps in a clip."""
-    phase: float = Field(ge=0, lt=1)
-    size: PositiveInt
-    """The side of the square that the network sees."""
-    resize: Literal["squeeze", "proportional"] = "squeeze"
-    """Whether the picture is made to fit the canvas, or keeps its shape and covers it."""
-    canvas: tuple[PositiveInt, PositiveInt] | None = None
-    """The height and width from whose centre the square is cut, if not the square's own."""
-    interpolation: Literal["bilinear", "bicubic"] = "bicubic"
-    run: PositiveInt = 1
-    """Consecutive frames in a step."""
     mean: tuple[float, float, float]
     std: tuple[float, float, float]
     """Of red, green and blue, on a scale of 0 to 1."""
@@ -64,7 +55,17 @@ class Imported(Schema):
         return f"imported {self.backbone}"
 
 
-Channel = Annotated[Extracted | Imported, Field(discriminator="network")]
+def _kind(channel: Any) -> str:
+    network = (
+        channel.get("network") if isinstance(channel, dict) else getattr(channel, "network", 0)
+    )
+    return "imported" if network == "imported" else "extracted"
+
+
+Channel = Annotated[
+    Annotated[Extracted, Tag("extracted")] | Annotated[Imported, Tag("imported")],
+    Discriminator(_kind),
+]
 FeatureSpec = Mapping[str, Channel]
 
 # The two phases put each appearance frame on a motion frame, so that eight are decoded, not twelve.
@@ -94,8 +95,17 @@ DEFAULT_FEATURES: FeatureSpec = {"appearance": SIGLIP, "motion": XCLIP}
 
 
 def has_text_tower(channel: Channel) -> bool:
-    """Whether words can be put into this channel's space."""
-    return isinstance(channel, Extracted) and channel.backbone in (SIGLIP.backbone, XCLIP.backbone)
+    from vidtell.backbones import registry  # its home; this remains for callers that import it here
+
+    return registry.has_text_tower(channel)
+
+
+def compact(vectors: NDArray[Any]) -> NDArray[np.floating]:
+    """Features as they are kept: float16, unless that would overflow, or all values are tiny."""
+    peak = max(float(vectors.max()), -float(vectors.min()))
+    fits = 0.01 <= peak <= float(np.finfo(np.float16).max)
+    with np.errstate(over="ignore"):  # what float32 cannot hold becomes infinite
+        return np.ascontiguousarray(vectors, np.float16 if fits else np.float32)
 
 
 def require_features(needed: FeatureSpec, by: str, found: FeatureSpec, where: str) -> None:
@@ -103,12 +113,15 @@ def require_features(needed: FeatureSpec, by: str, found: FeatureSpec, where: st
     for name, channel in needed.items():
         if name not in found:
             raise VidtellError(f"{by} needs {name} features, and {where} has none")
-        if _identity(found[name]) != _identity(channel):
-            imported = isinstance(channel, Imported) and isinstance(found[name], Imported)
+        other, hint = found[name], ""
+        if isinstance(channel, Imported) and isinstance(other, Imported):
+            declared = "NAME on both sides" if channel.fingerprint else channel.backbone
+            hint = f"; if they are alike, import them with --{name}-name {declared}"
+        if _identity(other) != _identity(channel):
             raise VidtellError(
-                f"{name} features do not match: {by} needs {_contrast(channel, found[name])}, "
-                f"but {where} has {_contrast(found[name], channel)}"
-                + (f"; if they are alike, import both with one --{name}-name" if imported else "")
+                f"{name} features do not match: {by} needs {_contrast(channel, other)}, "
+                f"but {where} has {_contrast(other, channel)}"
+                + (hint if channel.label != other.label else "")
             )
 
 

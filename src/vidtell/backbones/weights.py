@@ -6,12 +6,12 @@ A store or a model therefore records no path, and outlives the moving of the fil
 import hashlib
 import os
 import shutil
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from platformdirs import user_data_path
 
-from vidtell.backbones.presets import ADDRESSES
 from vidtell.backbones.spec import HASHED, Extracted
 from vidtell.errors import VidtellError
 from vidtell.files import atomic_path
@@ -64,16 +64,16 @@ def keep(path: Path, files: Sequence[str] = ()) -> str:
     return revision
 
 
-def find(channel: Extracted) -> Path:
-    """The channel's file or folder, checked against its hash."""
+def find(channel: Extracted, url: str | None = None) -> Path:
+    """The channel's file or folder, checked against its hash. `url` is where to download it."""
     home = _home(channel.revision)
     if not home.exists():
-        if channel.revision not in ADDRESSES:
+        if not url:
             raise VidtellError(
                 f"the {channel.backbone} weights that these features are made with are not on "
                 f"this machine; copy their {'folder' if channel.files else 'file'} to {home}"
             )
-        _download(ADDRESSES[channel.revision], home)
+        _download(url, home)
     if content_hash(home, channel.files) != channel.revision:
         raise VidtellError(f"{home}: not the weights with that hash; replace or delete it")
     return home
@@ -84,14 +84,14 @@ def _home(revision: str) -> Path:
     return Path(folder, revision.removeprefix(HASHED))
 
 
-def _download(address: str, target: Path) -> None:
+def _download(url: str, target: Path) -> None:
     from torch.hub import download_url_to_file
 
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        download_url_to_file(address, str(target), hash_prefix=target.name)
+        download_url_to_file(url, str(target), target.name, progress=sys.stderr.isatty())
     except (OSError, RuntimeError) as error:
         raise VidtellError(
             f"weights are not cached and could not be downloaded ({type(error).__name__}); "
-            f"with a network, save {address} as {target}"
+            f"with a network, save {url} as {target}"
         ) from error

@@ -1,5 +1,6 @@
 """Reading features that were made elsewhere: HDF5, `.npz` and `.npy` files, and folders of them."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from vidtell.errors import VidtellError
 from vidtell.messages import listed
 
 _SUFFIXES = (".npy", ".npz", ".h5", ".hdf5", ".hdf")
+_REFUSED = (".pkl", ".pickle", ".pt", ".pth", ".mat")  # these hold features too, so are reported
 _OPEN_FILES = 32
 
 
@@ -28,7 +30,7 @@ class _Entry:
     member: str | None = None
 
 
-class Archive(Mapping[str, NDArray[Any]], closing["Archive"]):
+class ArrayFiles(Mapping[str, NDArray[Any]], closing["ArrayFiles"]):
     """One channel's arrays by clip id, each read when it is asked for.
 
     With a `key`, only the arrays in groups of that name, or named so themselves, are taken.
@@ -37,14 +39,18 @@ class Archive(Mapping[str, NDArray[Any]], closing["Archive"]):
     def __init__(self, path: Path, key: str | None = None) -> None:
         closing.__init__(self, self)
         self.path = path
-        self.unreadable: list[str] = []
-        """A message for each file of a folder whose contents could not be listed."""
+        self.skipped: dict[str, str] = {}
+        """A message for each file, folder or group that gave no array."""
         self._open = lru_cache(_OPEN_FILES)(_open)  # a file closes when it is dropped
         entries = self._folder() if path.is_dir() else self._file(path, path.stem, alone=True)
         if not entries:
-            reason = next(iter(self.unreadable), "expected .npy, .npz or HDF5 arrays")
+            reason = next(iter(self.skipped.values()), "expected .npy, .npz or HDF5 arrays")
             raise VidtellError(f"{path}: no features ({reason})")
         self._entries = _by_id(path, entries, key)
+        keyed = {entry.levels[:-1] for entry in entries if entry.levels[-1] == key}
+        for entry in entries if keyed else ():  # such as `ID/boxes` with no `ID/feats` beside it
+            if entry.levels[:-1] not in keyed and (group := "/".join(entry.levels[:-1])):
+                self.skipped[group] = f"{path}: {group!r} has no {key!r}"
 
     def close(self) -> None:
         self._open.cache_clear()
@@ -71,15 +77,25 @@ class Archive(Mapping[str, NDArray[Any]], closing["Archive"]):
 
     def _folder(self) -> list[_Entry]:
         entries = []
-        for file in sorted(self.path.rglob("*")):
+        for file in sorted(self._walk()):
             # macOS keeps a file's attributes in `._NAME` on memory cards and shared drives.
-            if file.suffix.lower() in _SUFFIXES and not file.name.startswith("._"):
+            if file.suffix.lower() in _SUFFIXES + _REFUSED and not file.name.startswith("._"):
                 name = file.relative_to(self.path).with_suffix("").as_posix()
                 try:
                     entries += self._file(file, name, alone=False)
                 except VidtellError as error:
-                    self.unreadable.append(str(error))
+                    self.skipped[str(file)] = str(error)
         return entries
+
+    def _walk(self) -> Iterator[Path]:
+        def skip(error: OSError) -> None:
+            self.skipped[error.filename] = f"{error.filename}: {error.strerror}"
+
+        seen = set()  # a link may lead back into the tree
+        for folder, subfolders, names in os.walk(self.path, onerror=skip, followlinks=True):
+            seen.add(os.path.realpath(folder))
+            subfolders[:] = [s for s in subfolders if os.path.realpath(f"{folder}/{s}") not in seen]
+            yield from (Path(folder, name) for name in names)
 
     def _file(self, file: Path, name: str, alone: bool) -> list[_Entry]:
         with _reading(file):
@@ -87,6 +103,8 @@ class Archive(Mapping[str, NDArray[Any]], closing["Archive"]):
             if file.suffix.lower() == ".npy":
                 return [_Entry((name,), file)]
             members = _members(self._open(file))
+        if not members:
+            raise VidtellError(f"{file}: no features")
         above = () if alone else (name,)
         return [_Entry((*above, *member.split("/")), file, member) for member in members]
 
@@ -118,8 +136,8 @@ def _members(opened: Any) -> list[str]:
     if isinstance(opened, np.lib.npyio.NpzFile):
         return list(opened.files)
     members: list[str] = []
-    opened.visititems(lambda name, item: members.append(name) if hasattr(item, "shape") else None)
-    return members
+    opened.visit_links(members.append)  # `visit` would miss a second name for the same array
+    return [name for name in members if not isinstance(opened.get(name), Mapping)]
 
 
 def _by_id(path: Path, entries: list[_Entry], key: str | None) -> dict[str, _Entry]:

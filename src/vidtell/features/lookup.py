@@ -6,15 +6,15 @@ from pathlib import Path
 from vidtell.data import Clip, match_ids
 from vidtell.errors import VideoError
 from vidtell.features.clip import ClipFeatures
+from vidtell.features.extracting import fill_store
 from vidtell.features.extractor import Extractor, Source
-from vidtell.features.fill import fill_store
 from vidtell.features.store import FeatureStore
 from vidtell.messages import listed
 from vidtell.progress import Reporter
 from vidtell.video.discovery import find_videos
 
 
-class Library(Mapping[str, ClipFeatures]):
+class ClipLookup(Mapping[str, ClipFeatures]):
     """A store's features under the ids that the captions use. Clips without any are absent."""
 
     def __init__(self, store: FeatureStore, keys: Mapping[str, str], failures: int = 0) -> None:
@@ -48,11 +48,13 @@ class Library(Mapping[str, ClipFeatures]):
         return len(self._keys)
 
 
-def from_store(store: FeatureStore, clips: Iterable[Clip], mapping: Mapping[str, str]) -> Library:
+def from_store(
+    store: FeatureStore, clips: Iterable[Clip], mapping: Mapping[str, str]
+) -> ClipLookup:
     """A segment must be stored under its own id: its whole video's features will not do."""
     names = {clip.id: clip.video if clip.start is None else clip.id for clip in clips}
     pairs = match_ids(names.values(), store, mapping)
-    return Library(store, {clip: pairs[name] for clip, name in names.items() if name in pairs})
+    return ClipLookup(store, {clip: pairs[name] for clip, name in names.items() if name in pairs})
 
 
 def locate(
@@ -80,11 +82,11 @@ def from_videos(
     folders: Sequence[Path],
     mapping: Mapping[str, str],
     report: Reporter,
-) -> Library:
+) -> ClipLookup:
     """Extract into `store` whatever it lacks of these clips."""
     found, missed = locate(clips, folders, mapping)
     for error in missed:
         report.note(str(error))
-    failed = fill_store(store, dict(found.values()), extractor, report)
+    failed = fill_store(store, dict(found.values()), extractor, report).failed
     keys = {clip: key for clip, (key, _) in found.items() if key not in failed}
-    return Library(store, keys, len(failed) + len(missed))
+    return ClipLookup(store, keys, len(failed) + len(missed))

@@ -6,9 +6,9 @@ import torch
 from PIL import Image
 from torch.nn import functional
 
-from vidtell.backbones import presets
 from vidtell.backbones.choice import FeatureChoice
 from vidtell.backbones.loading import load_backbones
+from vidtell.backbones.registry import find_network
 from vidtell.backbones.weights import content_hash, find
 from vidtell.errors import VidtellError
 from vidtell.features.extractor import Extractor, Source
@@ -76,7 +76,7 @@ def test_c3d_reads_sixteen_frames_as_caffe_did(c3d, tmp_path, waves, write_video
 def test_image_networks_match_torchvision(name, width, tmp_path, waves, write_video, exact):
     models = pytest.importorskip("torchvision.models")
     published = models.get_model_weights(name).IMAGENET1K_V1
-    assert presets.ADDRESSES[presets.APPEARANCE[name].revision] == published.url
+    assert find_network(name).urls == {find_network(name).preset.revision: published.url}
     torch.manual_seed(0)
     with torch.device("meta"):
         options = {"transform_input": True} if name == "googlenet" else {}
@@ -148,15 +148,14 @@ def test_wrong_files_are_refused_and_code_is_never_run(c3d, tmp_path, weights_ho
     assert not weights_home.exists()
 
 
-def test_a_download_is_kept_only_if_its_hash_is_right(tmp_path, monkeypatch):
+def test_a_download_is_kept_only_if_its_hash_is_right(tmp_path):
     source = tmp_path / "published.pth"
     source.write_bytes(b"weights")
-    channel = presets.APPEARANCE["vgg19"].model_copy(update={"revision": content_hash(source)})
-    monkeypatch.setitem(presets.ADDRESSES, channel.revision, source.as_uri())
+    channel = find_network("vgg19").preset.model_copy(update={"revision": content_hash(source)})
     source.write_bytes(b"weig")
     with pytest.raises(VidtellError, match=r"with a network, save .*published\.pth as"):
-        find(channel)
+        find(channel, source.as_uri())
     source.write_bytes(b"weights")
-    assert find(channel).read_bytes() == b"weights"
+    assert find(channel, source.as_uri()).read_bytes() == b"weights"
     source.unlink()
-    assert find(channel).read_bytes() == b"weights"
+    assert find(channel, source.as_uri()).read_bytes() == b"weights"

@@ -9,11 +9,13 @@ import pytest
 import torch
 from huggingface_hub.constants import HF_HUB_CACHE
 from platformdirs import user_cache_path
-from transformers import AutoImageProcessor, SiglipVisionModel, XCLIPModel
+from tokenizers import Tokenizer
+from transformers import AutoImageProcessor, AutoModel, SiglipVisionModel, XCLIPModel
 
+from vidtell.backbones.export_cache import NO_TELEMETRY
 from vidtell.backbones.loading import load_backbones
-from vidtell.backbones.runtime import NO_TELEMETRY, ExportedBackbone
-from vidtell.backbones.spec import DEFAULT_FEATURES, SIGLIP, XCLIP
+from vidtell.backbones.spec import DEFAULT_FEATURES, SIGLIP, XCLIP, Imported
+from vidtell.backbones.text_towers import embed_words, require_text_towers
 
 
 def plain(model_class, channel, pictures):
@@ -68,7 +70,6 @@ def test_int8_is_near_float32_and_the_same_in_any_batch(
     default_backbones, int8_backbones, waves, cosines, name, steps
 ):
     clip, backbone = waves(steps, 224, 224), int8_backbones[name]
-    assert type(backbone) is ExportedBackbone
     [alone], [wanted] = backbone([clip]), default_backbones[name]([clip])
     assert 0.96 < cosines(alone, wanted).min() < 1 - 1e-5
     np.testing.assert_array_equal(backbone([waves(1, 224, 224, seed=1), clip])[1], alone)
@@ -80,8 +81,8 @@ def test_flat_pictures_give_sound_vectors(default_backbones, int8_backbones, cos
         assert cosines(backbone([clip]), default_backbones[name]([clip])).min() > 0.95
 
 
-def test_with_no_cache_int8_goes_on_in_torch(
-    default_backbones, int8, waves, cosines, tmp_path, monkeypatch, caplog
+def test_with_no_cache_int8_goes_on_in_float32(
+    default_backbones, int8, waves, tmp_path, monkeypatch, caplog
 ):
     (tmp_path / "file").touch()
     monkeypatch.setattr(
@@ -89,9 +90,23 @@ def test_with_no_cache_int8_goes_on_in_torch(
     )
     clips = [waves(2, 224, 224)]
     vectors = load_backbones({"motion": XCLIP}, int8)["motion"](clips)
-    assert 0.95 < cosines(vectors, default_backbones["motion"](clips)).min() < 1 - 1e-5
+    np.testing.assert_array_equal(vectors, default_backbones["motion"](clips))
     [message] = caplog.messages
     assert "Cannot prepare" in message and str(tmp_path) in message
+
+
+@pytest.mark.parametrize("channel", [SIGLIP, XCLIP], ids=["siglip", "xclip"])
+@torch.inference_mode()
+def test_words_match_the_whole_model(channel, exact, int8, cosines):
+    words = ["dog", "xylophonist", "running"]
+    (folder,) = require_text_towers([channel, Imported(backbone="flow", width=5)])
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.enable_padding(length=64, pad_id=1)
+    tokens = torch.tensor([word.ids for word in tokenizer.encode_batch(words)])
+    wanted = AutoModel.from_pretrained(folder).get_text_features(input_ids=tokens).pooler_output
+    vectors = np.stack(list(embed_words(channel, words, exact)))
+    np.testing.assert_allclose(vectors, torch.nn.functional.normalize(wanted), atol=1e-5)
+    assert cosines(list(embed_words(channel, words, int8)), wanted).min() > 0.998
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="moves the user's folders by XDG's variables")

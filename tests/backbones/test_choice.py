@@ -1,7 +1,7 @@
 import pytest
 
 from vidtell.backbones.choice import FeatureChoice
-from vidtell.backbones.presets import APPEARANCE, MOTION
+from vidtell.backbones.paper import C3D, Vgg19
 from vidtell.backbones.spec import DEFAULT_FEATURES, SIGLIP, XCLIP, Imported, require_features
 from vidtell.errors import VidtellError
 from vidtell.features.extractor import Extractor
@@ -30,8 +30,8 @@ def test_names_and_steps_resolve():
     [
         ({"motion": "i3d"}, "xclip, c3d or none"),
         ({"appearance": "c3d"}, "needs an image model"),
-        ({"appearance_weights": "a.pth"}, "go with vgg19"),
-        ({"motion_weights": "a.pth"}, "go with c3d"),
+        ({"appearance_weights": "a.pth"}, "siglip takes no file"),
+        ({"motion_weights": "a.pth"}, "xclip takes no file"),
         ({"motion": "c3d"}, "--motion-weights"),
         ({"motion_steps": 0}, "motion_steps"),
     ],
@@ -42,8 +42,8 @@ def test_wrong_choices(table, cause):
 
 
 def test_a_store_is_checked_without_weights():
-    c3d = MOTION["c3d"].model_copy(update={"revision": "sha256:" + "a" * 64})
-    PAPER.require({"appearance": APPEARANCE["vgg19"], "motion": c3d}, "S")
+    c3d = C3D.preset.model_copy(update={"revision": "sha256:" + "a" * 64})
+    PAPER.require({"appearance": Vgg19.preset, "motion": c3d}, "S")
     PAPER.require(imported("vgg19"), "S")
     PAPER.require(imported("VGG19:caffe", "c3d:fc6"), "S")
     FeatureChoice(motion="none").require(DEFAULT_FEATURES, "S")
@@ -57,11 +57,15 @@ def test_a_store_is_checked_without_weights():
     ("choice", "found", "message"),
     [
         (PAPER, DEFAULT_FEATURES, "needs vgg19, but S has google/siglip"),
-        (PAPER, imported("vgg16"), "needs vgg19, but S has imported vgg16.*--appearance-name"),
+        (
+            PAPER,
+            imported("vgg16"),
+            "needs imported vgg19, but S has imported vgg16.*--appearance-name",
+        ),
         (PAPER, imported("vgg19", fingerprint="ab"), "undeclared.*--appearance-name vgg19"),
-        (PAPER, imported("vgg19", width=1000), "width 4096, but .* width 1000"),
+        (PAPER, imported("vgg19", width=1000), "width=4096, but .* width=1000"),
         (FeatureChoice(), {"appearance": SIGLIP}, "needs motion features, and S has none"),
-        (FeatureChoice(motion_steps=16), DEFAULT_FEATURES, "count of 16, but .* count of 8"),
+        (FeatureChoice(motion_steps=16), DEFAULT_FEATURES, "frames=16, but .* frames=8"),
     ],
 )
 def test_other_features_are_refused_naming_both(choice, found, message):
@@ -71,8 +75,8 @@ def test_other_features_are_refused_naming_both(choice, found, message):
 
 def test_weights_that_are_at_hand_must_be_the_store_s(tmp_path):
     (tmp_path / "c3d").write_bytes(b"other weights")
-    stored = MOTION["c3d"].model_copy(update={"revision": "sha256:" + "a" * 64})
-    with pytest.raises(VidtellError, match="S has c3d at sha256:aaaa"):
+    stored = C3D.preset.model_copy(update={"revision": "sha256:" + "a" * 64})
+    with pytest.raises(VidtellError, match="S has c3d with revision=sha256:aaaa"):
         FeatureChoice(motion="c3d", motion_weights=tmp_path / "c3d").require(
             {"appearance": SIGLIP, "motion": stored}, "S"
         )
