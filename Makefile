@@ -34,6 +34,7 @@ model: .venv/installed
 	$(TRAIN) -o "$(WORK)/first" $(RECIPES)/recipe.toml
 	$(TRAIN) -o "$(WORK)/model" --from "$(WORK)/first" $(RECIPES)/reward.toml
 
+# For another interpreter: make caption PYTHON=python3.13
 $(BIN)/python:
 	@$(PYTHON) -m venv .venv
 

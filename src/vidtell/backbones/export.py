@@ -6,7 +6,6 @@ Tracing patches PyTorch for every thread, and its imports and float weights woul
 import gc
 import json
 import sys
-from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 
