@@ -101,10 +101,25 @@ def test_sources(write, clips):
     assert varying.notes[0].endswith("did not read 'source'")
 
 
-def test_msvds_source_column_is_not_the_source_video(clips):
-    header = "VideoID,Start,End,WorkerID,Source,AnnotationTime,Language,Description\n"
-    (clip,) = clips(header + "abc,5.0,15.0,1,clean,9,English,x\n")
+@pytest.mark.parametrize(
+    "header",
+    [
+        "VideoID,Start,End,WorkerID,Source,AnnotationTime,Language,Description\n",
+        "Video ID,Start,End,Worker ID,Source,Annotation Time,Language,Description\n",
+    ],
+)
+def test_msvds_corpus(write, clips, refusal, header):
+    (clip,) = clips(header + "abc,5.0,1.5E+01,1,clean,9,English,x\n")
     assert clip == Clip("abc_5_15", "abc_5_15", ("x",), None, None, None, "abc")
+    for row, cause in ("abc,,15", "'' is not a time"), ("#NAME?,5,15", "the id is '#NAME?"):
+        path = write("c.csv", f"{header}{row},1,clean,9,English,x\n")
+        assert f"line 2: {cause}" in refusal(read_captions, [path])
+
+
+def test_a_video_that_msrvtts_list_puts_in_two_splits_is_refused(write, refusal):
+    videos = [{"video_id": "a", "split": split} for split in ("train", "test")]
+    path = write("c.json", {"videos": videos, "sentences": [{"video_id": "a", "caption": "x"}]})
+    assert "two splits" in refusal(read_captions, [path])
 
 
 @pytest.mark.parametrize(

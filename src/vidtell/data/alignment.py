@@ -33,11 +33,11 @@ def align(
     predicted = _by_clip(predictions, captions)
     scored = [name for name in chosen if name in predicted]
     missing = [name for name in chosen if name not in predicted]
-    touched = Counter(chosen[name].split for name in scored)
+    counts = Counter(chosen[name].split for name in scored)
     if ids is not None or not scored:
         required = missing
     else:
-        required = [name for name in missing if chosen[name].split is None and None in touched]
+        required = [name for name in missing if chosen[name].split is None and None in counts]
     if required:
         raise VidtellError(
             f"no prediction for {counted(len(required), 'clip')}: {listed(required)}; add them, "
@@ -51,15 +51,15 @@ def align(
             f"{listed(outside)}"
         )
     sizes = Counter(clip.split for clip in captions.clips.values())
-    for part, count in touched.items():
+    for part, count in counts.items():
         kind = f"{part} clip" if part else "clip"
         note = f"scored {count:,} of {counted(sizes[part], kind)}"
         if absent := [name for name in missing if chosen[name].split == part]:
             note += f"; no prediction for {listed(absent)}"
         if part or count < sizes[part]:
             notes.append(note)
-    if len(touched) > 1:
-        main = touched.most_common(1)[0][0]
+    if len(counts) > 1:
+        main = counts.most_common(1)[0][0]
         others = listed(name for name in scored if chosen[name].split != main)
         notes.append(f"the score mixes splits ({others} are in another); choose one with --split")
     if empty := [name for name in scored if not predicted[name].strip()]:
@@ -87,9 +87,9 @@ def _by_clip(predictions: Mapping[str, str], captions: CaptionSet) -> dict[str, 
             f"no references for {counted(len(extra), 'prediction')}: {listed(extra)}; "
             "remove them, or add the file that has their references"
         )
-    claims: dict[str, list[str]] = defaultdict(list)
+    by_clip: dict[str, list[str]] = defaultdict(list)
     for name, clip in pairs.items():
-        claims[clip].append(name)
-    if doubled := [name for names in claims.values() if len(names) > 1 for name in names]:
-        raise VidtellError(f"more than one prediction for a clip: {listed(doubled)}; keep one")
+        by_clip[clip].append(name)
+    if repeated := [name for names in by_clip.values() if len(names) > 1 for name in names]:
+        raise VidtellError(f"more than one prediction for a clip: {listed(repeated)}; keep one")
     return {clip: predictions[name] for name, clip in pairs.items()}

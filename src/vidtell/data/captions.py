@@ -95,9 +95,8 @@ def _usable(clips: list[Clip], path: Path, notes: list[str]) -> list[Clip]:
         if clip.start is not None and not 0 <= clip.start < (clip.end or 0):
             faults = dict.fromkeys(clip.captions, "whose times are negative or out of order")
         if reasons := [faults[text] for text in clip.captions if text in faults]:
-            clips[index] = replace(
-                clip, captions=tuple(x for x in clip.captions if x not in faults)
-            )
+            kept = tuple(text for text in clip.captions if text not in faults)
+            clips[index] = replace(clip, captions=kept)
         for reason in reasons:
             dropped[reason].append(clip.video)
     left_out = [
@@ -112,10 +111,8 @@ def _usable(clips: list[Clip], path: Path, notes: list[str]) -> list[Clip]:
 
 def _merged(known: Clip, more: Clip, path: str | Path) -> Clip:
     if known.split and more.split and known.split != more.split:
-        both = f"{known.split!r} and {more.split!r}"
-        raise VidtellError(
-            f"{path}: the clip {quoted(known.id)} is in two splits, {both}; keep one"
-        )
+        both = f"{known.split!r} and {more.split!r}; keep it in one"
+        raise VidtellError(f"{path}: the clip {quoted(known.id)} is in two splits, {both}")
     # Either may lack the file or the source, which is then the clip's id or its video.
     video = more.video if known.video == known.id else known.video
     source = more.source if known.source == known.video else known.source

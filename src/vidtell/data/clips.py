@@ -18,9 +18,9 @@ class Clip:
     video: str  # the video file's id: `id`, except for segments and COCO's `file_name`
     captions: tuple[str, ...]
     split: str | None
-    start: float | None  # seconds, for a segment
+    start: float | None  # seconds into the video, if the captions give times
     end: float | None
-    source: str  # the video that this was cut from, where known; hold-outs group by it
+    source: str  # the video that this was cut from, or else `video`; hold-outs group by it
 
 
 @dataclass(frozen=True)

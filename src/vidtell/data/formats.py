@@ -5,7 +5,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from vidtell.data.fields import SPLITS, VIDEO_FILE, as_text, is_caption, is_header, is_id
+from vidtell.data import fields
+from vidtell.data.fields import as_text, is_caption, is_header, is_id
+from vidtell.data.ids import segment_id
 from vidtell.data.tables import COMMENT, Table, find_table, read_table
 from vidtell.data.text import json_values, read_text
 from vidtell.errors import VidtellError
@@ -49,7 +51,7 @@ def _descriptions(path: Path, lines: list[str]) -> Table:
         table = Table(["video", "caption"], columns, lambda row: f"{path}, line {kept[row][0]}")
         fits = bool(kept) and any(columns[1]) and {*",;"}.isdisjoint("".join(columns[0]))
     if not fits or path.suffix.lower() == ".csv":
-        raise VidtellError(f"{path}: found no header; start the file with the line 'video,caption'")
+        raise VidtellError(f"{path}: no header names a video and a caption; add one: video,caption")
     return table
 
 
@@ -67,7 +69,7 @@ def _items(value: Any, origin: str) -> Iterator[tuple[str, Any]]:
         yield from _joined([*map(_msrvtt, value["videos"])], value["sentences"], "video_id", origin)
     elif {"images", "annotations"} <= {*lists}:
         yield from _joined([*map(_coco, value["images"])], value["annotations"], "image_id", origin)
-    elif nested == [*value] and all(key.lower() in SPLITS for key in value):
+    elif nested == [*value] and all(key.lower() in fields.SPLITS for key in value):
         for key, part in value.items():
             yield from ((place, {"split": key} | item) for place, item in _items(part, origin))
     elif len(wrappers) == 1 or (
@@ -90,12 +92,13 @@ def _is_nested(value: object) -> bool:
 
 def _joined(clips: list[Record], texts: Any, key: str, origin: str) -> Iterator[tuple[str, Record]]:
     """Each clip with its captions, which the file lists apart from it."""
-    records: dict[object, Record] = {clip[key]: clip | {"caption": []} for clip in clips}
+    records: list[Record] = [clip | {"caption": []} for clip in clips]
+    by_id = {record[key]: record for record in records}
     for text in texts:
-        if (name := text[key]) not in records:
-            records[name] = {key: name, "caption": []}
-        records[name]["caption"].append(text["caption"])
-    return ((f"{origin}, at {quoted(name)}", record) for name, record in records.items())
+        if (name := text[key]) not in by_id:
+            records.append(by_id.setdefault(name, {key: name, "caption": []}))
+        by_id[name]["caption"].append(text["caption"])
+    return ((f"{origin}, at {quoted(record[key])}", record) for record in records)
 
 
 def _rows(item: Any, place: str) -> list[Record]:
@@ -139,21 +142,23 @@ def _msrvtt(video: Record) -> Record:
 
 def _coco(image: Record) -> Record:
     """`file_name` may name a video."""
-    return {
-        "image_id": image["id"],
-        "split": image.get("split"),
-        VIDEO_FILE: image.get("file_name"),
-    }
+    record = {"image_id": image["id"], "split": image.get("split")}
+    return record | {fields.VIDEO_FILE: image.get("file_name")}
 
 
 def _msvd(table: Table) -> Table:
     """Join MSVD's times into the names of its clips, which are already cut. Leave other tables."""
-    columns = dict(zip(map(str.lower, table.names), table.columns, strict=True))
-    has_extras = columns.keys() & {"workerid", "annotationtime", "language"}
-    if not (has_extras and columns.keys() >= {"videoid", "start", "end", "description"}):
+    columns = dict(zip(map(fields.simplified, table.names), table.columns, strict=True))
+    extras = columns.keys() & {"workerid", "annotationtime", "language"}
+    # A trimmed copy counts only if it keeps MSVD's spelling: `video_id` could be anyone's.
+    known = len(extras) == 3 or (extras and "videoid" in map(str.lower, table.names))
+    if not (known and columns.keys() >= {"videoid", "start", "end", "description"}):
         return table
     columns["source"] = columns.pop("videoid")  # its own `Source` only rates a caption
-    times = ([as_text(x).removesuffix(".0") for x in columns.pop(key)] for key in ("start", "end"))
-    parts = zip(map(as_text, columns["source"]), *times, strict=True)
-    columns["video"] = [part[0] and "_".join(part) for part in parts]
+    cells = (columns["source"], columns.pop("start"), columns.pop("end"))
+    keys, names = [*zip(*(map(as_text, column) for column in cells), strict=True)], {}
+    for (video, *times), row in {key: row for row, key in enumerate(keys)}.items():
+        start, end = fields.parse_span(times[0], times[1], table.place(row))
+        names[video, *times] = segment_id(video, start or 0, end) if video and end else video
+    columns["video"] = [names[key] for key in keys]
     return Table([*columns], [*columns.values()], table.place)

@@ -83,7 +83,7 @@ def no_common_id(one: str, ids: Iterable[str], other: str, others: Iterable[str]
 def pair_ids(
     wanted: Iterable[str], available: Iterable[str], mapping: Mapping[str, str]
 ) -> dict[str, str]:
-    """`match_ids`, for callers that say in their own words that nothing matched."""
+    """Like `match_ids`, but returns nothing, without an error, if no id matches."""
 
     def canonical(name: str) -> str:
         name = normalise_id(str(name))
@@ -112,22 +112,22 @@ def _pair_across_folders(
     whole: dict[str, list[str]] = defaultdict(list)
     inside: dict[str, list[str]] = defaultdict(list)
     for name in available:
-        full, *shorter = _tails(name)
+        full, *shorter = _suffixes(name)
         whole[full].append(name)
-        for tail in shorter:
-            inside[tail].append(name)
-    claims: dict[str, list[str]] = defaultdict(list)
+        for suffix in shorter:
+            inside[suffix].append(name)
+    wanted_by: dict[str, list[str]] = defaultdict(list)
     for name in wanted:
-        tails = _tails(name)
-        longest = next((whole[tail] for tail in tails if tail in whole), [])
-        options = longest + inside.get(tails[0], [])
+        suffixes = _suffixes(name)
+        longest = next((whole[suffix] for suffix in suffixes if suffix in whole), [])
+        options = longest + inside.get(suffixes[0], [])
         if options and (partner := _only(name, options)) not in taken:
-            claims[partner].append(name)
-    return {_only(partner, names): partner for partner, names in claims.items()}
+            wanted_by[partner].append(name)
+    return {_only(partner, names): partner for partner, names in wanted_by.items()}
 
 
-def _tails(name: str) -> list[str]:
-    """`a/b/007` gives `a/b/7`, `b/7` and `7`."""
+def _suffixes(name: str) -> list[str]:
+    """Path suffixes without leading zeros: `a/b/007` gives `a/b/7`, `b/7` and `7`."""
     parts = name.split("/")
     if parts[-1].isdecimal():
         parts[-1] = parts[-1].lstrip("0") or "0"

@@ -14,11 +14,11 @@ from vidtell.messages import listed, quoted
 
 def read_ids(path: str | Path) -> list[str]:
     """The ids in a list, each once: one a line, a table with a header, or a JSON array."""
-    text, items = read_text(path := Path(path)), list[tuple[str, Any]]()
+    text = read_text(path := Path(path))
+    items: list[tuple[str, object]] = []
     if values := json_values(path, text):
-        items = [
-            (at, x) for at, value in values for x in (value if type(value) is list else [value])
-        ]
+        for place, value in values:
+            items += [(place, item) for item in (value if isinstance(value, list) else [value])]
     elif table := find_table(path, text.split("\n"), lambda x: len(x) > 1 and any(map(is_id, x))):
         column = table.columns[id_columns(table.names)[0]]
         items = [(table.place(row), cell) for row, cell in enumerate(column)]
@@ -43,9 +43,7 @@ def read_mapping(path: str | Path | None) -> dict[str, str]:
         raise VidtellError(f'{path}: is not a mapping; give {{"name": "alias", ...}}')
     pairs = [(place, pair) for place, value in values for pair in value.items()]
     mapping: dict[str, str] = {}
-    for place, pair in (
-        pairs if values else _lines(path, text, DELIMITERS + " ", 2, "a pair of ids")
-    ):
+    for place, pair in pairs if values else _lines(path, text, DELIMITERS + " ", 2, "an id pair"):
         name, alias = (parse_id(value, place) for value in pair)
         if (known := mapping.setdefault(alias, name)) != name:
             raise VidtellError(f"{place}: {quoted(alias)} stands for both {listed([known, name])}")

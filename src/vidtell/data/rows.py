@@ -45,7 +45,7 @@ def gather(
     if unread:
         notes.append(f"{origin}: did not read {listed(names[index] for index in sorted(unread))}")
 
-    scenes = Counter(video for video, _ in {(key["video"], key["start"]) for key, _ in groups})
+    scenes = Counter(span[0] for span in {(k["video"], k["start"], k["end"]) for k, _ in groups})
     meanings: dict[tuple[str, str], str] = {}
     for key, rows in groups:
         place = table.place(rows[0])

@@ -12,6 +12,7 @@ from vidtell.messages import listed
 
 MAX_BYTES = 512 * 2**20
 _NOT_UTF8 = "is not UTF-8 text; save it as UTF-8 (in a spreadsheet: Save As, 'CSV UTF-8')"
+_JSON_HINT = "it allows no comments, code fences, trailing commas or repeated keys"
 _NOT_BLANK = re.compile(r"\S")
 
 
@@ -54,7 +55,7 @@ def json_values(path: Path, text: str) -> list[tuple[str, Any]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except ValueError as error:
-            raise VidtellError(f"{path}: cannot be read as JSON: {error}") from None
+            raise VidtellError(f"{path}: is not valid JSON: {error}; {_JSON_HINT}") from None
         except RecursionError:
             raise VidtellError(f"{path}: {TOO_DEEP}") from None
         values.append((f"{path}, line {line}", value))
@@ -65,5 +66,5 @@ def json_values(path: Path, text: str) -> list[tuple[str, Any]]:
 def _keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
     if len(result := dict(pairs)) < len(pairs):
         repeated = [key for key, n in Counter(key for key, _ in pairs).items() if n > 1]
-        raise ValueError(f"an object has {listed(repeated)} more than once; give each key once")
+        raise ValueError(f"an object has {listed(repeated)} more than once")
     return result
