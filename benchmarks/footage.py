@@ -58,8 +58,8 @@ def join(
     starts, done = [], 0
     with av.open(path, "w") as output:
         stream = output.add_stream("libx264", rate, options, width=width, height=height)
-        stream.bit_rate = bit_rate or 0
-        stream.thread_type = "FRAME"  # the default would cut each frame into slices
+        stream.codec_context.bit_rate = bit_rate or 0
+        stream.codec_context.thread_type = "FRAME"  # the default would cut each frame into slices
         for clip in clips:
             left = None if seconds is None else round(seconds * rate) - done
             if left == 0:

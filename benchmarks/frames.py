@@ -17,13 +17,11 @@ import av
 from footage import join, repeat
 from rows import Row, print_table
 
-from vidtell.backbones.loading import view_of
 from vidtell.backbones.spec import DEFAULT_FEATURES
 from vidtell.video.frames import sample
 
 SIZES = {"1080p": ((1920, 1080), 8_000_000), "4K": ((3840, 2160), 25_000_000)}
 LENGTHS = {"10 s": 10, "1 min": 60, "10 min": 600}
-VIEWS = {name: view_of(channel) for name, channel in DEFAULT_FEATURES.items()}
 
 
 def make(videos: list[Path], folder: Path, name: str, seconds: int) -> Path:
@@ -35,12 +33,12 @@ def make(videos: list[Path], folder: Path, name: str, seconds: int) -> Path:
 
 
 def pick(path: Path) -> None:
-    next(sample(path, VIEWS))
+    next(sample(path, DEFAULT_FEATURES))
 
 
 def decode_all(path: Path) -> None:
     with av.open(path) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         for _ in container.decode(video=0):
             pass
 

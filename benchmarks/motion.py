@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 import vidtell
-from vidtell.backbones.loading import load_backbones, view_of
+from vidtell.backbones.loading import load_backbones
 from vidtell.data import read_captions
 from vidtell.features.clip import ClipFeatures, Track
 from vidtell.hardware import keep_freed_memory
@@ -31,7 +31,6 @@ def main() -> None:
     model = captioner.model
     backbones = load_backbones(model.features, captioner.extractor.hardware)
     keep_freed_memory()
-    views = {name: view_of(channel) for name, channel in model.features.items()}
     random = np.random.default_rng(0)
     orders = {
         "as it is": np.arange,
@@ -41,8 +40,8 @@ def main() -> None:
 
     clips = {name: [] for name in orders}
     for video in options.videos:
-        (picked,) = sample(video, views)
-        still, moving = picked.views["appearance"], picked.views["motion"]
+        (picked,) = sample(video, model.features)
+        still, moving = picked.channels["appearance"], picked.channels["motion"]
         look = Track(backbones["appearance"]([still.pictures])[0], still.times)
         plain = ClipFeatures(picked.start, picked.end, {})
         for name, order in orders.items():

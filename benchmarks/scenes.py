@@ -21,8 +21,8 @@ from footage import join, repeat
 from rows import apart
 
 import vidtell
+from vidtell.video.cuts import find_cuts
 from vidtell.video.scenes import divide
-from vidtell.video.shots import find_cuts
 from vidtell.video.timeline import scan
 
 KEYFRAMES = {"at cuts": (250 / 30, True), "every 2 s": (2, False)}  # the longest gap, in seconds
@@ -52,9 +52,9 @@ def joins(videos: list[Path], folder: Path, captions: bool) -> None:
 
 
 def describe(path: Path) -> tuple[int, float, float, float, float]:
-    """Captions, seconds, core-seconds, and the peak gigabytes of this process and its decoder.
+    """Captions, seconds, core-seconds, and the peak gigabytes of this process and its reader.
 
-    The decoder's is an upper bound, as a child starts from its parent's peak so far.
+    The reader's is an upper bound, as a child starts from its parent's peak so far.
     """
     started = time.perf_counter()
     with vidtell.load(device="cpu") as captioner:
@@ -62,8 +62,8 @@ def describe(path: Path) -> tuple[int, float, float, float, float]:
         seconds = time.perf_counter() - started
     uses = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
     unit = 1e-9 if sys.platform == "darwin" else 1024e-9
-    own, decoder = (use.ru_maxrss * unit for use in uses)
-    return count, seconds, sum(use.ru_utime + use.ru_stime for use in uses), own, decoder
+    own, reader = (use.ru_maxrss * unit for use in uses)
+    return count, seconds, sum(use.ru_utime + use.ru_stime for use in uses), own, reader
 
 
 def speed(videos: list[Path], folder: Path, lengths: list[int]) -> None:
@@ -75,9 +75,9 @@ def speed(videos: list[Path], folder: Path, lengths: list[int]) -> None:
         path = folder / f"720p-{minutes}.mp4"
         if not path.exists():
             repeat(unit, path, 60 * minutes)
-        count, seconds, processor, own, decoder = apart(describe, path)
+        count, seconds, processor, own, reader = apart(describe, path)
         took = f"{seconds:.1f} s ({processor:.1f} core-s) | {60 * minutes / seconds:.1f}"
-        print(f"| {minutes} | {count} | {took} | {own:.2f} + {decoder:.2f} GB |", flush=True)
+        print(f"| {minutes} | {count} | {took} | {own:.2f} + {reader:.2f} GB |", flush=True)
 
 
 def main() -> None:

@@ -1,28 +1,23 @@
 """The Python API: a model joined to its backbones."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 from vidtell.errors import VideoError
 from vidtell.features.clip import ClipFeatures
-from vidtell.features.extractor import Extractor, Finished
+from vidtell.features.extractor import Extractor, OnProgress, VideoFeatures
 from vidtell.hardware import Hardware, choose_hardware
 from vidtell.model.folder import load_model
 from vidtell.model.model import Model
 from vidtell.options import Precision, Style
 from vidtell.results import Caption, Description
-from vidtell.video.isolation import start_decoder
-from vidtell.video.scenes import Progress
+from vidtell.video.isolation import start_reader
 
 Video = str | os.PathLike[str]
-OnProgress = Callable[[float, float], object]
-"""Told, for a split video, how many seconds' worth of it are done, and its seconds in all."""
-
-_SCENES_A_SEARCH = 16
 
 
 class Captioner:
@@ -77,30 +72,27 @@ class Captioner:
         """Yield each video's description as it is ready, in order, or its error."""
         if isinstance(videos, str):
             raise TypeError("this takes a list of videos; use caption or describe for one")
-        clips: list[ClipFeatures] = []
+        paths, report = map(Path, videos), progress or (lambda *_: None)
+        for video in self.extractor.extract_videos(paths, scenes, report):
+            yield self._describe(video, beam, style)
+
+    def _describe(
+        self, video: VideoFeatures, beam: int | None, style: Style | None
+    ) -> Description | VideoError:
         captions: list[Caption] = []
-        for event in self.extractor.extract_videos(map(Path, videos), scenes):
-            if isinstance(event, ClipFeatures):
-                clips.append(event)
-            if isinstance(event, Finished) or len(clips) == _SCENES_A_SEARCH:
-                captions += self.model.caption(clips, beam, style)
-                clips = []
-            if isinstance(event, Progress) and progress:
-                progress(event.done, event.duration)
-            elif isinstance(event, Finished):
-                named = (replace(caption, video=event.path) for caption in captions)
-                yield Description(join_repeats(named), event.split)
-                captions = []
-            elif isinstance(event, VideoError):
-                yield event
-                clips, captions = [], []
+        for batch in video.batches:
+            if isinstance(batch[-1], VideoError):
+                return batch[-1]
+            captions += self.model.caption(cast(list[ClipFeatures], batch), beam, style)
+        named = (replace(caption, video=video.path) for caption in captions)
+        return Description(join_repeats(named), video.split)
 
     def warm_up(self) -> None:
         """Load the backbones now, in place of when the first readable video needs them."""
         self.extractor.warm_up()
 
     def close(self) -> None:
-        """Release the backbones and the decoder processes. They come back if they are needed."""
+        """Release the backbones and the reader processes. They come back if they are needed."""
         self.extractor.close()
 
     def __enter__(self) -> Self:
@@ -128,5 +120,5 @@ def load(
     precision: Precision | None = None,
 ) -> Captioner:
     """Load the shipped model, or the one in a folder or a Hugging Face repository."""
-    start_decoder()
+    start_reader()
     return Captioner(load_model(model), choose_hardware(device, precision))

@@ -9,12 +9,13 @@ import pytest
 from av.stream import Disposition
 
 from vidtell.errors import VideoError
-from vidtell.video.frames import View, sample
+from vidtell.video.frames import sample
+from vidtell.video.spec import FrameSpec
 
 
 def shade(path):
-    (picked,) = sample(path, {"v": View(1, 0.5, 224)})
-    return picked.views["v"].pictures.mean()
+    (picked,) = sample(path, {"v": FrameSpec(frames=1, phase=0.5, size=224)})
+    return picked.channels["v"].pictures.mean()
 
 
 def write_tracks(path, tracks, title="a title"):

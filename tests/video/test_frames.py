@@ -2,6 +2,7 @@
 
 import os
 import struct
+from fractions import Fraction
 
 import av
 import numpy as np
@@ -10,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vidtell.errors import VideoError
-from vidtell.video import frames
-from vidtell.video.frames import View, sample
+from vidtell.video import frames, index
+from vidtell.video.frames import sample
+from vidtell.video.spec import FrameSpec
 
 BITS = 8
 GROUPS = {"g": "12", "bf": "3"}
@@ -26,9 +28,9 @@ def numbered(count):
 
 def pick(path, count=8, spans=(None,)):
     """The numbers that the picked frames show, and the first sample."""
-    samples = list(sample(path, {"v": View(count, 0.5, 64)}, spans))
+    samples = list(sample(path, {"v": FrameSpec(frames=count, phase=0.5, size=64)}, spans))
     shown = [
-        (s.views["v"].pictures[:, 32, 4::8, 0] > 127) @ (1 << np.arange(BITS)) for s in samples
+        (s.channels["v"].pictures[:, 32, 4::8, 0] > 127) @ (1 << np.arange(BITS)) for s in samples
     ]
     return np.concatenate(shown).tolist(), samples[0]
 
@@ -52,7 +54,7 @@ def test_frames_are_the_middles_of_equal_parts(write_video, tmp_path, name, code
     shown, picked = pick(write_video(tmp_path / name, numbered(88), 25, codec, options=options))
     assert shown == list(range(5, 88, 11))
     assert (picked.start, picked.end, picked.warning) == (0, pytest.approx(3.52, abs=0.01), None)
-    assert picked.views["v"].times == pytest.approx(np.array(shown) / 25, abs=0.002)
+    assert picked.channels["v"].times == pytest.approx(np.array(shown) / 25, abs=0.002)
 
 
 @pytest.mark.parametrize("count", [15, 17])
@@ -94,12 +96,55 @@ def test_a_stream_that_starts_between_keyframes(write_video, tmp_path):
     with av.open(tmp_path / "a.ts") as container:
         cut = [packet.pos for packet in container.demux()][8]
     (tmp_path / "cut.ts").write_bytes(data[cut:])
-    assert pick(tmp_path / "cut.ts", 4)[0] == [25, 35, 45, 55]
+    shown, picked = pick(tmp_path / "cut.ts", 4)
+    assert shown == [25, 35, 45, 55]
+    assert (picked.start, picked.end) == pytest.approx((1.2, 5.2))
 
 
 def test_spans_share_a_pass(write_video, tmp_path):
     path = write_video(tmp_path / "a.mp4", numbered(88), options=GROUPS)
     assert pick(path, 2, [(0, 2.2), (1, 3.2), (8, 99)])[0] == [5, 16, 15, 26, 82, 86]
+
+
+def test_a_span_after_the_end_fails_alone(write_video, tmp_path):
+    path = write_video(tmp_path / "a.mp4", numbered(20))
+    spans = [(0, 1), (2, 3), (1, 2)]
+    one, error, two = sample(path, {"v": FrameSpec(frames=2, phase=0, size=8)}, spans)
+    assert (one.end, error.cause, two.end) == (
+        1,
+        "a segment starts at 2 s, after its end at 2 s",
+        2,
+    )
+
+
+@pytest.mark.parametrize(("delay", "start"), [(0.023, 0), (5, 5)])
+def test_a_picture_that_starts_after_the_sound_is_on_the_player_s_clock(tmp_path, delay, start):
+    with av.open(tmp_path / "a.mkv", "w") as container:
+        sound = container.add_stream("pcm_s16le", rate=8000, layout="mono")
+        stream = container.add_stream("libx264", 10, width=64, height=32)
+        stream.codec_context.time_base = Fraction(1, 1000)
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000), "i2"), "s16", "mono")
+        silence.sample_rate, silence.pts = 8000, 0
+        container.mux(sound.encode(silence))
+        for number, picture in enumerate(numbered(88)):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
+            frame.pts = round(1000 * delay) + 100 * number
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    shown, picked = pick(tmp_path / "a.mkv")
+    assert shown == list(range(5, 88, 11))
+    assert picked.channels["v"].times == pytest.approx(delay + np.array(shown) / 10)
+    assert (picked.start, picked.end, picked.warning) == (start, pytest.approx(delay + 8.8), None)
+    assert pick(tmp_path / "a.mkv", 1, [(delay + 2, delay + 2.1)])[0] == [20]
+
+
+def test_an_avi_file_that_has_lost_its_index_says_that_it_is_short(write_video, tmp_path):
+    path = write_video(tmp_path / "a.avi", numbered(200), codec="wmv2", options={"g": "50"})
+    with av.open(path) as container:
+        os.truncate(path, list(container.demux())[88].pos - 8)
+    shown, picked = pick(path)
+    assert shown == list(range(5, 88, 11))
+    assert "8.8 of 20.0" in picked.warning
 
 
 def test_a_file_cut_off_part_way_gives_what_is_there_and_says_so(write_video, tmp_path):
@@ -155,6 +200,13 @@ def test_a_bad_file_has_its_cause_named(write_video, tmp_path, name, content, ca
         pick(tmp_path / name)
 
 
+@pytest.fixture(params=["scanned", "indexed"])
+def either_way(request, monkeypatch):
+    """These files are too small for their index to be used, unless it is forced."""
+    if request.param == "indexed":
+        monkeypatch.setattr(index, "_QUICK_FRAMES", 0)
+
+
 def claim(path, seconds):
     """Put a false length in a Matroska header, or none."""
     data = bytearray(path.read_bytes())
@@ -172,7 +224,7 @@ def every(count):
 def assert_spread(shown, picked, count, rate=2):
     """One frame from each eighth, under its own time."""
     assert picked.end == pytest.approx(count / rate)
-    assert picked.views["v"].times == pytest.approx(np.array(shown) / rate)
+    assert picked.channels["v"].times == pytest.approx(np.array(shown) / rate)
     assert [number * 8 // count for number in shown] == list(range(8))
 
 
@@ -192,6 +244,7 @@ def test_a_long_video_gives_keyframes_by_its_index(
 ):
     stamps = range(first, first + 240)
     path = write_video(tmp_path / name, numbered(240), 2, codec, options=options, stamps=stamps)
+    monkeypatch.setattr(index, "_QUICK_FRAMES", 0)
     monkeypatch.delattr(frames, "scan")
     shown, picked = pick(path)
     assert_spread(shown, picked, 240)
@@ -200,19 +253,21 @@ def test_a_long_video_gives_keyframes_by_its_index(
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
 @pytest.mark.parametrize("group", [1, 12, 45, 80, 999])
+@pytest.mark.usefixtures("either_way")
 def test_a_long_video_is_spread_however_far_apart_its_keyframes_are(
     write_video, tmp_path, name, group
 ):
     path = write_video(tmp_path / name, numbered(240), 2, options=every(group))
     shown, picked = pick(path)
-    assert picked.views["v"].times == pytest.approx(np.array(shown) / 2)
+    assert picked.channels["v"].times == pytest.approx(np.array(shown) / 2)
     assert np.abs(np.array(shown) - range(15, 240, 30)).max() <= 18
     assert len(shown) == 8 and shown[0] > 0
-    instants = [(time, time + 1e-3) for time in picked.views["v"].times]
+    instants = [(time, time + 1e-3) for time in picked.channels["v"].times]
     assert pick(path, 1, instants)[0] == shown
 
 
 @pytest.mark.parametrize("claimed", [None, 5, 70, 5000])
+@pytest.mark.usefixtures("either_way")
 def test_a_long_video_s_header_is_not_believed(write_video, tmp_path, claimed):
     path = write_video(tmp_path / "a.mkv", numbered(240), 2, options=every(12))
     shown, picked = pick(claim(path, claimed))
@@ -220,17 +275,20 @@ def test_a_long_video_s_header_is_not_believed(write_video, tmp_path, claimed):
     assert bool(picked.warning) == (claimed == 5000)
 
 
+@pytest.mark.usefixtures("either_way")
 def test_a_short_video_that_claims_to_be_long_is_picked_exactly(write_video, tmp_path):
     path = write_video(tmp_path / "a.mkv", numbered(88), options=GROUPS)
     assert pick(claim(path, 5000))[0] == list(range(5, 88, 11))
 
 
+@pytest.mark.usefixtures("either_way")
 def test_a_long_video_s_jump_is_closed(write_video, tmp_path):
     stamps = [*range(120), *range(1500, 1620)]
     path = write_video(tmp_path / "a.mkv", numbered(240), 2, options=every(12), stamps=stamps)
     assert_spread(*pick(path), 240)
 
 
+@pytest.mark.usefixtures("either_way")
 def test_a_long_video_that_is_cut_off_after_its_index(write_video, tmp_path):
     source = write_video(tmp_path / "a.mov", numbered(240), 2, "mjpeg", "yuvj420p")
     path = tmp_path / "cut.mov"
@@ -246,6 +304,7 @@ def test_a_long_video_that_is_cut_off_after_its_index(write_video, tmp_path):
     assert "80.0 of 120.0" in picked.warning
 
 
+@pytest.mark.usefixtures("either_way")
 def test_a_long_video_whose_keyframes_do_not_decode_alone(write_video, tmp_path):
     options = {"x264-params": "intra-refresh=1:keyint=10:scenecut=0"}
     assert_spread(*pick(write_video(tmp_path / "a.mkv", numbered(240), 2, options=options)), 240)
@@ -267,4 +326,4 @@ def test_real_files_from_phones_browsers_and_broadcasts(shared):
         _, picked = pick(path)
         assert picked.warning is None, path
         assert 0.1 < picked.end < 30, path
-        assert picked.views["v"].times[-1] > 0.7 * picked.end, path
+        assert picked.channels["v"].times[-1] > 0.7 * picked.end, path

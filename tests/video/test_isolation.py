@@ -12,15 +12,14 @@ from pathlib import Path
 
 import pytest
 
-from vidtell.errors import VideoError
 from vidtell.video import isolation
-from vidtell.video.frames import View, sample_each
-from vidtell.video.isolation import Job, run_jobs
+from vidtell.video.frames import send_samples
+from vidtell.video.isolation import Task, run_tasks
+from vidtell.video.spec import FrameSpec
 
 TASKS = """
 import os, sys, time
-from vidtell.video.container import open_video
-from vidtell.video.timeline import packets
+from vidtell.video.container import open_video, read_packets
 
 def introduce(path, send):
     print("a stray line")
@@ -32,12 +31,12 @@ def hang(path, send):
 
 def dawdle(path, send):
     with open_video(path) as (container, _):
-        send(sum(time.sleep(0.1) or 1 for _ in packets(container)))
+        send(sum(time.sleep(0.1) or 1 for _ in read_packets(container)))
 
 def blunder(path, send):
     raise ValueError("no such colour")
 """
-READ = partial(sample_each, views={"v": View(2, 0.5, 16)}, spans=[None])
+READ = partial(send_samples, channels={"v": FrameSpec(frames=2, phase=0.5, size=16)}, spans=[None])
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +44,7 @@ def tasks(tmp_path_factory):
     """They are found as a notebook's would be: on a path that was added while running."""
     folder = tmp_path_factory.mktemp("tasks")
     (folder / "decoder_tasks.py").write_text(TASKS)
-    isolation.stop_decoders()
+    isolation.stop_readers()
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(folder)
         yield importlib.import_module("decoder_tasks")
@@ -56,16 +55,13 @@ def video(film, write_video, tmp_path):
     return write_video(tmp_path / "a.mp4", film([30]), rate=1)
 
 
-def outcomes(jobs, meddle=lambda reply: None):
-    """Each job's last reply, or its error."""
+def outcomes(queue, meddle=lambda reply: None):
+    """Each task's last reply, or its error."""
     found = []
-    for _, replies in run_jobs(jobs):
-        try:
-            for reply in replies:
-                meddle(reply)
-            found.append(reply)
-        except VideoError as error:
-            found.append(error)
+    for _, replies in run_tasks(queue):
+        for reply in replies:
+            meddle(reply)
+        found.append(reply)
     return found
 
 
@@ -98,52 +94,52 @@ def test_a_crash_or_a_stall_costs_only_its_file(tasks, video, monkeypatch, sign,
             hit.append(reply)
             os.kill(reply, sign)
 
-    def jobs():
-        yield from (Job(video, READ), Job(Path("bad.mp4"), tasks.hang), Job(video, READ))
+    def queue():
+        yield from (Task(video, READ), Task(Path("bad.mp4"), tasks.hang), Task(video, READ))
         monkeypatch.setattr(isolation, "STALL", 60)  # for the new decoder to start in
-        yield Job(video, READ)
+        yield Task(video, READ)
 
-    before, error, *after = outcomes(jobs(), meddle)
+    before, error, *after = outcomes(queue(), meddle)
     assert str(error).startswith(f"bad.mp4: {cause}")
     assert [picked.end for picked in (before, *after)] == [30, 30, 30]
     wait_until_gone(*hit)
 
 
 def test_a_slow_file_is_not_a_stall(tasks, video, monkeypatch):
-    outcomes([Job(video, READ)])
+    outcomes([Task(video, READ)])
     monkeypatch.setattr(isolation, "STALL", 2)
-    assert outcomes([Job(video, tasks.dawdle)]) == [30]
+    assert outcomes([Task(video, tasks.dawdle)]) == [30]
 
 
 def test_a_decoder_has_no_torch_is_kept_and_survives_an_exception(tasks, video):
-    first, error = outcomes([Job(video, tasks.introduce), Job(video, tasks.blunder)])
+    first, error = outcomes([Task(video, tasks.introduce), Task(video, tasks.blunder)])
     assert error.cause == "cannot be decoded (ValueError: no such colour)"
-    assert outcomes([Job(video, tasks.introduce)]) == [first] == [(first[0], False)]
+    assert outcomes([Task(video, tasks.introduce)]) == [first] == [(first[0], False)]
 
 
 def test_no_file_is_blamed_for_a_decoder_that_died_idle(tasks, video):
-    [(pid, _)] = outcomes([Job(video, tasks.introduce)])
+    [(pid, _)] = outcomes([Task(video, tasks.introduce)])
     os.kill(pid, signal.SIGKILL)
-    assert outcomes([Job(video, READ)])[0].end == 30
+    assert outcomes([Task(video, READ)])[0].end == 30
 
 
 def test_giving_up_ends_the_decoder(tasks, video):
-    running = run_jobs([Job(video, tasks.hang)])
+    running = run_tasks([Task(video, tasks.hang)])
     pid = next(next(running)[1])
     running.close()
     wait_until_gone(pid)
 
 
 def test_a_relative_path_follows_the_working_folder(video, monkeypatch):
-    outcomes([Job(video, READ)])
+    outcomes([Task(video, READ)])
     monkeypatch.chdir(video.parent)
-    assert outcomes([Job(Path(video.name), READ)])[0].end == 30
+    assert outcomes([Task(Path(video.name), READ)])[0].end == 30
 
 
 def test_threads_get_their_own_replies(film, write_video, tmp_path):
     videos = [write_video(tmp_path / f"{n}.mp4", film([10 * n])) for n in (1, 2)]
     with ThreadPoolExecutor(2) as threads:
-        found = list(threads.map(lambda video: outcomes([Job(video, READ)] * 9), videos))
+        found = list(threads.map(lambda video: outcomes([Task(video, READ)] * 9), videos))
     assert [[picked.end for picked in own] for own in found] == [[1] * 9, [2] * 9]
 
 
@@ -152,8 +148,8 @@ def test_an_unguarded_script_leaves_no_decoder_however_it_ends(tasks, tmp_path, 
     script = Path(tasks.__file__).with_name("script.py")
     script.write_text(
         "import decoder_tasks, pathlib, sys\n"
-        "from vidtell.video.isolation import Job, run_jobs\n"
-        "running = run_jobs([Job(pathlib.Path('a.mp4'), decoder_tasks.hang)])\n"
+        "from vidtell.video.isolation import Task, run_tasks\n"
+        "running = run_tasks([Task(pathlib.Path('a.mp4'), decoder_tasks.hang)])\n"
         "print(next(next(running)[1]), flush=True)\n"
         "sys.stdin.read()\n"
     )

@@ -6,15 +6,16 @@ import av
 import numpy as np
 import pytest
 
-from vidtell.video.frames import View, sample
+from vidtell.video.frames import sample
+from vidtell.video.spec import FrameSpec
 
 COLOURS = np.array([[[200, 40, 40], [40, 180, 60]], [[50, 60, 200], [30, 30, 30]]], np.uint8)
 PICTURE = COLOURS.repeat(32, 0).repeat(32, 1)
 
 
 def corners(path):
-    (picked,) = sample(path, {"v": View(1, 0.5, 32)})
-    return picked.views["v"].pictures[0, 8::16, 8::16].astype(int)
+    (picked,) = sample(path, {"v": FrameSpec(frames=1, phase=0.5, size=32)})
+    return picked.channels["v"].pictures[0, 8::16, 8::16].astype(int)
 
 
 @pytest.mark.parametrize(
@@ -94,9 +95,9 @@ def test_an_interlaced_frame_shows_one_moment_and_no_comb(write_video, tmp_path,
     woven[1::2] = moment[1::2, ::-1]
     options = {"flags": "+ildct+ilme", "b": "5M"}
     path = write_video(tmp_path / "a.ts", [woven] * 3, 25, codec, "yuv422p", options)
-    (picked,) = sample(path, {"v": View(1, 0.5, 64)})
+    (picked,) = sample(path, {"v": FrameSpec(frames=1, phase=0.5, size=64)})
     inside = np.ix_(*[np.r_[4:28, 36:60]] * 2)
-    assert abs(picked.views["v"].pictures[0].astype(int) - PICTURE)[inside].max() <= 8
+    assert abs(picked.channels["v"].pictures[0].astype(int) - PICTURE)[inside].max() <= 8
 
 
 def test_odd_sides(write_video, tmp_path):
@@ -111,3 +112,29 @@ def test_transparency_is_shown_over_black(tmp_path):
         stream = container.add_stream("png", rate=1, width=64, height=64, pix_fmt="rgba")
         container.mux([*stream.encode(av.VideoFrame.from_ndarray(rgba, "rgba")), *stream.encode()])
     assert abs(corners(tmp_path / "a.mov") - COLOURS * (opacity / 255)).max() <= 2
+
+
+@pytest.mark.parametrize("matrix", range(10, 15))
+def test_a_colour_matrix_that_ffmpeg_cannot_convert(tmp_path, matrix):
+    path = encode(tmp_path / "a.mkv", PICTURE / 255, (0.2627, 0.678, 0.0593), colorspace=matrix)
+    assert abs(corners(path) - COLOURS).max() <= 2
+
+
+def test_ycgco(tmp_path):
+    red, green, blue = np.moveaxis(PICTURE / 255, -1, 0)
+    parts = (2 * green + red + blue) / 4, (2 * green - red - blue) / 4 + 0.5, (red - blue) / 2 + 0.5
+    frame = av.VideoFrame.from_ndarray((255 * np.array(parts)).round().astype("u1"), "yuv444p")
+    with av.open(tmp_path / "a.mp4", "w") as container:
+        stream = container.add_stream("libx264", 1, {"qp": "0"}, width=64, height=64)
+        stream.codec_context.pix_fmt = "yuv444p"
+        for each in (frame, stream.codec_context):
+            each.colorspace, each.color_range = 8, 2
+        container.mux([*stream.encode(frame), *stream.encode()])
+    assert abs(corners(tmp_path / "a.mp4") - COLOURS).max() <= 3
+
+
+@pytest.mark.parametrize("tag", ["color_trc", "color_primaries"])
+@pytest.mark.parametrize("value", [3, 9, 10, 11, 12])
+def test_an_unusual_transfer_or_primaries_tag_is_no_obstacle(tmp_path, tag, value):
+    path = encode(tmp_path / "a.mkv", PICTURE / 255, (0.299, 0.587, 0.114), **{tag: value})
+    assert abs(corners(path) - COLOURS).max() <= 2

@@ -8,13 +8,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vidtell.video.decoding import Decoder
-from vidtell.video.frames import Sample, View
-from vidtell.video.scenes import Progress, divide, sample_video
-from vidtell.video.shots import find_cuts
+from vidtell.video import decoding
+from vidtell.video.cuts import find_cuts
+from vidtell.video.frames import Sample
+from vidtell.video.scenes import SearchProgress, divide, send_video
+from vidtell.video.spec import FrameSpec
 from vidtell.video.timeline import Timeline, scan
 
-VIEWS = {"appearance": View(4, 0.25, 32), "motion": View(8, 0.5, 32)}
+CHANNELS = {
+    "appearance": FrameSpec(frames=4, phase=0.25, size=32),
+    "motion": FrameSpec(frames=8, phase=0.5, size=32),
+}
 LENGTHS = [47, 133, 29, 260, 71, 36]
 STARTS = np.cumsum(LENGTHS)[:-1]
 FIXED = {"g": "20", "sc_threshold": "0"}
@@ -26,8 +30,8 @@ def cuts_of(path, skim=False):
 
 def split(path, scenes=True):
     sent = []
-    sample_video(path, sent.append, VIEWS, scenes)
-    return ([item for item in sent if isinstance(item, kind)] for kind in (Sample, Progress))
+    send_video(path, sent.append, CHANNELS, scenes)
+    return [[item for item in sent if isinstance(item, kind)] for kind in (Sample, SearchProgress)]
 
 
 @pytest.mark.parametrize("skim", [False, True])
@@ -56,10 +60,14 @@ def test_skimming_leaves_most_of_a_video_undecoded(
 ):
     path = write_video(tmp_path / "a.mp4", film(LENGTHS), 25, options=options)
     fed = []
-    feed = Decoder.feed
-    monkeypatch.setattr(Decoder, "feed", lambda *call: fed.append(1) or feed(*call))
+    decode = decoding.decode_packets
+
+    def counting(stream, packets):
+        return decode(stream, (fed.append(1) or packet for packet in packets))
+
+    monkeypatch.setattr(decoding, "decode_packets", counting)
     assert len(cuts_of(path, skim=True)) == len(STARTS)
-    assert len(fed) < 0.4 * sum(LENGTHS)
+    assert 0 < len(fed) < 0.4 * sum(LENGTHS)
 
 
 def test_a_flash_is_not_a_cut(film, write_video, tmp_path):
@@ -73,7 +81,7 @@ def test_a_flash_is_not_a_cut(film, write_video, tmp_path):
 def test_scenes_tile_the_video_and_each_starts_with_a_frame(gaps, data):
     *times, duration = np.cumsum([0, *gaps])
     places = np.arange(len(times))
-    timeline = Timeline(np.array(times), places, places, places, 1, duration, None)
+    timeline = Timeline(None, 0, duration, np.array(times), places, places, places)
     cuts = data.draw(st.dictionaries(st.sampled_from(places), st.floats(0.2, 1)))
     spans = divide(timeline, cuts)
     assert (spans[0][0], spans[-1][1]) == (0, duration)
@@ -85,7 +93,7 @@ def test_scenes_tile_the_video_and_each_starts_with_a_frame(gaps, data):
 
 def test_a_slight_cut_needs_longer_scenes_than_a_clear_one():
     places = np.arange(300)
-    timeline = Timeline(places / 10, places, places, places, 1, 30, None)
+    timeline = Timeline(None, 0, 30, places / 10, places, places, places)
     assert divide(timeline, {30: 0.8, 60: 0.3, 200: 0.3}) == [(0, 3), (3, 20), (20, 30)]
 
 
@@ -100,7 +108,7 @@ def test_skimming_finds_a_cut_that_follows_a_keyframe_too_soon_for_another(
 
 def test_of_close_cuts_the_clearest_stands_and_a_long_shot_is_divided_evenly():
     places = np.arange(1000)
-    timeline = Timeline(places / 10, places, places, places, 1, 100, None)
+    timeline = Timeline(None, 0, 100, places / 10, places, places, places)
     cuts = {5: 0.9, 95: 0.7, 100: 0.8, 112: 0.5, 995: 0.9}
     assert divide(timeline, cuts) == [(0, 10), (10, 40), (40, 70), (70, 100)]
 
@@ -112,16 +120,33 @@ def test_each_scene_s_frames_are_its_own_and_a_long_video_has_fewer(
     frames = film(LENGTHS, height=32, width=32)
     samples, progress = split(write_video(tmp_path / "a.mp4", frames, rate))
     assert all(min(abs(each.start - start) for each in samples) < 0.2 for start in STARTS / rate)
-    assert [len(picked.views["motion"].times) for picked in samples] == steps
+    assert [len(picked.channels["motion"].times) for picked in samples] == steps
     for picked in samples:
-        for view in picked.views.values():
+        for view in picked.channels.values():
             assert picked.start <= view.times.min() and view.times.max() < picked.end
             originals = frames[np.round(view.times * rate).astype(int)]
             assert np.abs(view.pictures.astype(int) - originals).mean() < 6
-        assert set(picked.views["appearance"].times) <= set(picked.views["motion"].times)
-    done = [report.done for report in progress]
+        assert set(picked.channels["appearance"].times) <= set(picked.channels["motion"].times)
+    done = [report.share for report in progress]
     assert done == sorted(done)
-    assert (done[0], done[-1]) == (0, progress[0].duration) == (0, len(frames) / rate)
+    assert (done[0], progress[0].duration) == (0, len(frames) / rate)
+
+
+@pytest.mark.parametrize("lengths", [(12, 4), (4, 12), (5, 9, 4)])
+def test_a_scene_of_several_shots_is_seen_through_its_longest(film, write_video, tmp_path, lengths):
+    frames = film([2 * seconds for seconds in (29, 29, sum(lengths), 29, 29)])
+    edges = 58 + np.cumsum([0, *lengths])
+    for number, (start, end) in enumerate(pairwise(2 * edges)):
+        if number % 2:  # another view of the same setting, which is too slight a cut for a scene
+            frames[start:end] = frames[start:end, ::-1]
+    options = {"x264-params": "scenecut=0:keyint=2"}
+    path = write_video(tmp_path / "a.mp4", frames, 2, options=options)
+    assert set(2 * edges) <= set(cuts_of(path))
+    (scene,) = (picked for picked in split(path)[0] if picked.start == edges[0])
+    longest = np.argmax(lengths)
+    assert scene.end == edges[-1]
+    for seen in scene.channels.values():
+        assert edges[longest] <= seen.times.min() and seen.times.max() < edges[longest + 1]
 
 
 @pytest.mark.parametrize(

@@ -7,16 +7,14 @@ from typing import Any
 import numpy as np
 import torch
 from av import VideoFrame
-from av.video.reformatter import VideoReformatter
 from PIL import Image
 
-from vidtell.backbones.loading import view_of
 from vidtell.backbones.networks import ImageNetwork, loading
 from vidtell.backbones.spec import SIGLIP, Extracted
 from vidtell.backbones.weights import FORMATS, SETTINGS, keep, matching, model_files
 from vidtell.errors import VidtellError
 from vidtell.hub import fetch_matching
-from vidtell.video.picture import render
+from vidtell.video.picture import Renderer
 
 _TOLERANCE = 4 / 255  # two resamplers, and a crop that is rounded the other way, differ by less
 
@@ -110,7 +108,7 @@ def _check_against(processor: Any, channel: Extracted, name: str) -> torch.Tenso
     picture = (127.5 + 127 * np.sin(np.dstack([x, y, (x + y) / 2]))).astype(np.uint8)
     pixels: torch.Tensor = processor(Image.fromarray(picture), return_tensors="pt")["pixel_values"]
     frame = VideoFrame.from_ndarray(picture, format="rgb24")
-    ours = render(frame, view_of(channel).framing, VideoReformatter()) / 255
+    ours = Renderer().render(frame, channel) / 255
     if pixels.shape == (1, 3, channel.size, channel.size):
         theirs = pixels[0].movedim(0, -1).numpy() * channel.std + channel.mean
         if np.abs(ours - theirs).mean() < _TOLERANCE:

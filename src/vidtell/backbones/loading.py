@@ -10,26 +10,12 @@ from numpy.typing import NDArray
 from vidtell.backbones.registry import network_of
 from vidtell.backbones.spec import Extracted, compact
 from vidtell.hardware import Hardware
-from vidtell.video.frames import View
 
 Backbone = Callable[[Sequence[NDArray[np.uint8]]], list[NDArray[np.floating]]]
 """Maps any number of clips, each `(steps, [run,] height, width, 3)`, to `(steps, width)` each.
 
 Clips may differ in length, and memory is bounded. It is not for two threads at once.
 """
-
-
-def view_of(channel: Extracted) -> View:
-    """The frames that a channel sees."""
-    return View(
-        channel.frames,
-        channel.phase,
-        channel.size,
-        channel.canvas,
-        channel.resize == "proportional",
-        channel.interpolation,
-        channel.run,
-    )
 
 
 def load_backbones(spec: Mapping[str, Extracted], hardware: Hardware) -> dict[str, Backbone]:

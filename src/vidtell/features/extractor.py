@@ -1,30 +1,32 @@
 """Videos to features, decoding the next clips while the backbones work on these."""
 
 import threading
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import groupby, islice
+from itertools import chain, groupby, islice, tee
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vidtell.backbones.loading import Backbone, load_backbones, view_of
+from vidtell.backbones.loading import Backbone, load_backbones
 from vidtell.backbones.spec import Extracted, FeatureSpec
 from vidtell.errors import VideoError, VidtellError
 from vidtell.features.clip import ClipFeatures, Track
-from vidtell.hardware import Hardware, keep_freed_memory
-from vidtell.video.frames import Sample, Span, sample_each
-from vidtell.video.isolation import Job, run_jobs, stop_decoders
-from vidtell.video.scenes import Progress, sample_video
+from vidtell.hardware import Hardware
+from vidtell.video.frames import Sample, Span, send_samples
+from vidtell.video.isolation import Task, run_tasks, stop_readers
+from vidtell.video.scenes import SearchProgress, send_video
+from vidtell.video.spec import FrameSpec
 
-Other = TypeVar("Other")
+T = TypeVar("T")
+OnProgress = Callable[[float, float], object]
+"""Told, for a split video, how many seconds' worth of it are done, and its seconds in all."""
 
-_SCENES_A_ROUND = 16  # a scene may have one frame, and so be too little work for several cores
-_REPLIES_A_SAMPLE = 2  # it is followed by its progress, or by the end of its job
+_SCENE_BATCH = 16  # a scene may have one frame, and so be too little work for several cores
+_SEARCH = 0.3  # the share of a split video's work that is the search for cuts
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,11 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Finished:
-    """The end of a video's features."""
-
+class VideoFeatures:
     path: Path
     split: bool
+    batches: Iterable[Sequence[ClipFeatures | VideoError]]
+    """Of the whole video or of its scenes, made as they are read. An error is the last item."""
 
 
 class Extractor:
@@ -57,14 +59,16 @@ class Extractor:
                     "bring them in with `vidtell import-features`, and work from that store"
                 )
             self._channels[name] = channel
-        self._views = {name: view_of(channel) for name, channel in self._channels.items()}
+        # Plain copies, since unpickling a channel would have the reader import the backbones.
+        self._frames = {
+            name: FrameSpec(**channel.model_dump(include=set(FrameSpec.model_fields)))
+            for name, channel in self._channels.items()
+        }
         self._lock = threading.Lock()
 
     @cached_property
     def _backbones(self) -> Mapping[str, Backbone]:
-        backbones = load_backbones(self._channels, self.hardware)
-        keep_freed_memory()  # only now, so that what loading needed has gone back to the system
-        return backbones
+        return load_backbones(self._channels, self.hardware)
 
     def warm_up(self) -> None:
         """Load the backbones now."""
@@ -72,95 +76,85 @@ class Extractor:
             _ = self._backbones
 
     def close(self) -> None:
-        """Let the backbones and the idle decoders go. They come back if they are needed."""
-        stop_decoders()
+        """Release the backbones and the idle readers. They come back if they are needed."""
+        stop_readers()
         with self._lock:
             vars(self).pop("_backbones", None)
 
     def extract(self, sources: Iterable[Source]) -> Iterator[ClipFeatures | VideoError]:
         """Yield a result for each source, in order. Neighbouring spans of a file share one pass."""
-        samples = self._samples(sources)
-        while batch := list(islice(samples, self.hardware.backbone_batch)):
+        for batch in _batched(self._samples(sources), self.hardware.backbone_batch):
             yield from self._embed(batch)
 
     def extract_videos(
-        self, paths: Iterable[Path], scenes: bool | None
-    ) -> Iterator[ClipFeatures | Progress | Finished | VideoError]:
-        """Yield, for each video, the features of its whole or of each scene, then how it ended."""
-        held: list[Sample | Progress | Finished | VideoError] = []
-        samples, split = 0, False
-        for event in self._events(paths, scenes):
-            held.append(event)
-            samples += isinstance(event, Sample)
-            if isinstance(event, Progress) and not split:
-                split = True
-                self.warm_up()  # while the decoder searches for cuts
-            ended = isinstance(event, Finished | VideoError)
-            room = _SCENES_A_ROUND if split else self.hardware.backbone_batch
-            if samples == 0 or samples >= room or (split and ended):
-                yield from self._embed(held)
-                held, samples = [], 0
-            split &= not ended
-        yield from self._embed(held)
+        self, paths: Iterable[Path], scenes: bool | None, progress: OnProgress
+    ) -> Iterator[VideoFeatures]:
+        """Yield each video's features, which must be read before the next video is asked for."""
+        read = partial(send_video, channels=self._frames, scenes=scenes)
+        ahead = self.hardware.backbone_batch
+        tasks = run_tasks((Task(path, read) for path in paths), ahead, 2 * max(ahead, _SCENE_BATCH))
+        # A video's first reply is its only one, unless it is being split.
+        videos = ((path, next(replies), replies) for path, replies in tasks)
+        for split, alike in groupby(videos, lambda video: isinstance(video[1], SearchProgress)):
+            if split:
+                for path, first, replies in alike:
+                    yield VideoFeatures(path, True, self._scenes(first, replies, progress))
+                continue
+            for batch in _batched(alike, ahead):
+                files, samples, _ = zip(*batch, strict=True)
+                for path, clip in zip(files, self._embed(samples), strict=True):
+                    yield VideoFeatures(path, False, [[clip]])
 
     def _samples(self, sources: Iterable[Source]) -> Iterator[Sample | VideoError]:
-        counts: deque[int] = deque()
-
-        def jobs() -> Iterator[Job]:
-            for path, group in groupby(sources, key=lambda source: source.path):
-                spans = [source.span for source in group]
-                counts.append(len(spans))
-                yield Job(path, partial(sample_each, views=self._views, spans=spans))
-
+        by_file = groupby(sources, key=lambda source: source.path)
+        asked, answered = tee((path, [source.span for source in own]) for path, own in by_file)
+        read = partial(send_samples, channels=self._frames)
+        tasks = (Task(path, partial(read, spans=spans)) for path, spans in asked)
         ahead = self.hardware.backbone_batch
-        for job, replies in run_jobs(jobs(), ahead, _REPLIES_A_SAMPLE * ahead):
-            left = counts.popleft()
-            try:
-                for reply in replies:
-                    left -= 1
-                    yield reply if isinstance(reply, Sample) else VideoError(job.path, reply)
-            except VideoError as error:
-                yield from [error] * left
+        for _, replies in run_tasks(tasks, ahead, 2 * ahead):
+            reply: Any = None
+            for _ in next(answered)[1]:
+                yield (reply := next(replies, reply))  # a file's error stands for its other spans
 
-    def _events(
-        self, paths: Iterable[Path], scenes: bool | None
-    ) -> Iterator[Sample | Progress | Finished | VideoError]:
-        task = partial(sample_video, views=self._views, scenes=scenes)
-        jobs = (Job(path, task) for path in paths)
-        ahead = self.hardware.backbone_batch
-        for job, replies in run_jobs(jobs, ahead, _REPLIES_A_SAMPLE * max(ahead, _SCENES_A_ROUND)):
-            split = False
-            try:
-                for reply in replies:
-                    split |= isinstance(reply, Progress)
-                    yield reply
-            except VideoError as error:
-                yield error
-            else:
-                yield Finished(job.path, split)
+    def _scenes(
+        self, reply: Any, replies: Iterator[Any], progress: OnProgress
+    ) -> Iterator[list[ClipFeatures | VideoError]]:
+        self.warm_up()  # while the reader searches for cuts
+        duration = reply.duration
+        while isinstance(reply, SearchProgress):
+            progress(_SEARCH * reply.share * duration, duration)
+            reply = next(replies)
+        for batch in _batched(chain([reply], replies), _SCENE_BATCH):
+            yield self._embed(batch)
+            if isinstance(last := batch[-1], Sample):
+                progress(last.end + _SEARCH * (duration - last.end), duration)
 
-    def _embed(self, items: Sequence[Sample | Other]) -> Iterator[ClipFeatures | Other]:
+    def _embed(self, items: Sequence[Sample | VideoError]) -> list[ClipFeatures | VideoError]:
         """The items, with features in place of the samples."""
         samples = [item for item in items if isinstance(item, Sample)]
         vectors = {
-            name: self._vectors(name, [picked.views[name].pictures for picked in samples])
-            for name in self._views
+            name: self._vectors(name, [picked.channels[name].pictures for picked in samples])
+            for name in self._frames
         }
-        for item in items:
-            if not isinstance(item, Sample):
-                yield item
-                continue
-            tracks = {name: Track(vectors[name].pop(0), item.views[name].times) for name in vectors}
-            yield ClipFeatures(item.start, item.end, tracks, item.warning)
+
+        def features(picked: Sample) -> ClipFeatures:
+            tracks = {n: Track(vectors[n].pop(0), own.times) for n, own in picked.channels.items()}
+            return ClipFeatures(picked.start, picked.end, tracks, picked.warning)
+
+        return [features(item) if isinstance(item, Sample) else item for item in items]
 
     def _vectors(self, name: str, clips: list[NDArray[np.uint8]]) -> list[NDArray[np.floating]]:
-        """Short clips share a call, which gets no more steps, and so no more memory, than usual."""
-        room = self._views[name].count * self.hardware.backbone_batch
-        vectors: dict[int, NDArray[np.floating]] = {}
-        for steps in {len(clip) for clip in clips}:
-            alike = (index for index, clip in enumerate(clips) if len(clip) == steps)
-            while call := list(islice(alike, room // steps)):
-                with self._lock:
-                    found = self._backbones[name]([clips[index] for index in call])
-                vectors.update(zip(call, found, strict=True))
-        return [vectors[index] for index in range(len(clips))]
+        """Short clips share a call. No call is longer than usual, since other threads wait."""
+        room = self._frames[name].frames * self.hardware.backbone_batch
+        vectors = []
+        for call in _batched(clips, room // max(map(len, clips), default=1)):
+            with self._lock:
+                vectors += self._backbones[name](call)
+        return vectors
+
+
+def _batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """`itertools.batched`, which Python 3.11 lacks."""
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch

@@ -8,15 +8,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import av
+
 from vidtell.errors import VideoError
 from vidtell.options import Style
 from vidtell.results import Description
-from vidtell.video import isolation
+from vidtell.video.container import open_video
+from vidtell.video.isolation import Task, run_tasks
 from vidtell.video.scenes import LONG_VIDEO
-from vidtell.video.timeline import scan
 
 if TYPE_CHECKING:
     from vidtell.captioner import Captioner
+
+_BYTES_A_SECOND = 300_000  # of a browser's recording, the usual file that states no length
 
 
 @dataclass(eq=False)
@@ -46,7 +50,7 @@ class Batcher:
         self._captioner = captioner
         self._waiting: list[Job] = []
         self._lock = threading.Lock()
-        self._sorting = ThreadPoolExecutor(2, "sorting")  # one may be reading a huge file
+        self._sorting = ThreadPoolExecutor(2, "sorting")  # one may be stalled by a bad file
         self._short = ThreadPoolExecutor(1, "short-videos")
         self._long = ThreadPoolExecutor(1, "long-videos")
 
@@ -61,14 +65,11 @@ class Batcher:
             lane.shutdown(cancel_futures=True)
 
     def _sort(self, job: Job) -> None:
-        """Choose the lane by the video's length, which a decoder process reads."""
-        for _, replies in isolation.run_jobs([isolation.Job(job.path, _send_duration)]):
-            try:
-                (duration,) = replies
-            except Exception as error:  # inside the loop, whose end frees the decoder
-                job.settle(error)
-                continue
-            if duration > LONG_VIDEO:
+        """Choose the lane by the length in the video's header, which a reader process reads."""
+        for _, (duration,) in run_tasks([Task(job.path, _send_duration)]):
+            if isinstance(duration, VideoError):
+                job.settle(duration)
+            elif duration > LONG_VIDEO:
                 self._long.submit(self._describe, [job])
             else:
                 self._join_short(job)
@@ -116,4 +117,5 @@ class Batcher:
 
 
 def _send_duration(path: Path, send: Callable[[float], None]) -> None:
-    send(scan(path).duration)
+    with open_video(path) as (container, _):
+        send((container.duration or 0) / av.time_base or path.stat().st_size / _BYTES_A_SECOND)

@@ -1,10 +1,12 @@
-"""Opening a file as a video, and nothing but that file."""
+"""Opening a file as a video, and reading and decoding its packets."""
 
+import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import av
 from av.container import InputContainer
@@ -13,8 +15,15 @@ from av.video.stream import VideoStream
 
 from vidtell.errors import VideoError
 
+Packet: TypeAlias = "av.Packet[Any]"
+
 MAX_PIXELS = 8192 * 8192
 """The largest frame that is decoded: twice 8K."""
+SMALL_FRAME = 640 * 480
+"""Pixels. Frames up to this size decode too quickly for threads to pay."""
+
+heartbeat = threading.Event()
+"""Set at each packet that is read, so that a watchdog can tell a slow file from a stalled one."""
 
 # Demuxers that read their own file alone. Playlists (hls, concat, dash) are left out because they
 # open whatever they name, and `tty` because it would turn any text file into a video.
@@ -28,6 +37,7 @@ _OPTIONS = {
 }
 # PyAV 18, the last for Python 3.11, refuses a file whose tags are not UTF-8 unless it is told this.
 _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
+_WARNINGS = threading.Lock()  # `catch_warnings` is not thread-safe
 
 
 @contextmanager
@@ -35,7 +45,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     """Yield the file and its main picture. Every failure to read it becomes a `VideoError`."""
     try:
         _check_file(path)
-        with warnings.catch_warnings():  # only the image demuxer takes `pattern_type`
+        with _WARNINGS, warnings.catch_warnings():  # only the image demuxer takes `pattern_type`
             warnings.filterwarnings("ignore", "The demuxer did not use")
             container = av.open(f"file:{path}", "r", container_options=_OPTIONS, **_LENIENT_TAGS)
         with container:
@@ -44,6 +54,24 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
         raise VideoError(path, (error.strerror or str(error)).lower()) from error
     except av.FFmpegError as error:
         raise VideoError(path, _diagnose(path, error)) from error
+
+
+def read_packets(container: InputContainer, stream: VideoStream | None = None) -> Iterator[Packet]:
+    """The packets of one stream, or of all, as far as the file is readable."""
+    # PyAV raises IndexError at the end of a file in which a new stream appeared part-way.
+    with suppress(av.InvalidDataError, av.EOFError, IndexError):
+        for packet in container.demux():
+            heartbeat.set()
+            if packet.size and (stream is None or packet.stream_index == stream.index):
+                yield packet
+
+
+def decode_packets(stream: VideoStream, packets: Iterable[Packet]) -> Iterator[av.VideoFrame]:
+    """Decode consecutive packets to the last frame, and leave the codec ready for a keyframe."""
+    for packet in chain(packets, [None]):
+        with suppress(av.FFmpegError):  # a damaged packet spoils its own frame, not the file
+            yield from stream.codec_context.decode(packet)
+    stream.codec_context.flush_buffers()
 
 
 def frame_area(stream: VideoStream) -> int:
@@ -84,4 +112,5 @@ def _main_stream(path: Path, container: InputContainer) -> VideoStream:
         size = f"{stream.codec_context.width}x{stream.codec_context.height}"
         raise VideoError(path, f"frames of {size} are over the limit of 8192x8192 pixels")
     stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+    stream.codec_context.thread_type = "AUTO" if frame_area(stream) > SMALL_FRAME else "NONE"
     return stream

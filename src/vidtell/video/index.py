@@ -1,8 +1,8 @@
-"""Reaching frames through a container's index, without reading what lies between them."""
+"""Reaching a long video's keyframes through its index, without reading what lies between them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
+from pathlib import Path
 
 import av
 import numpy as np
@@ -10,76 +10,70 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
-from vidtell.video.decoding import Decoder
-from vidtell.video.timeline import JUMP_ELSEWHERE, Packet, falls_short, packets, shown
+from vidtell.video.bitstream import PacketParser
+from vidtell.video.container import Packet, open_video, read_packets
+from vidtell.video.timeline import Timeline
+from vidtell.video.timing import JUMP_ELSEWHERE, StreamInfo, falls_short, timestamp
 
 _INDEXED = {"mov", "matroska", "avi"}
-_SLACK = 1.0  # seconds; a seek that lands further beyond its group has followed a false index
-_REORDERED = 16  # the most frames that a codec files ahead of one that is shown before them
+_REORDERED = 16  # the most frames that a codec stores ahead of one that is shown before them
+# A scan checks every packet's headers, so it is preferred wherever it is quick.
+_QUICK_FRAMES, _QUICK_BYTES = 2000, 64e6
 
 
-@dataclass(frozen=True)
-class Index:
-    """An open video. Its times are those of `Timeline`: seconds from the first frame."""
+def read_keyframes(path: Path, positions: NDArray[np.float64]) -> Timeline | None:
+    """The keyframes on both sides of each position, which is a share of the video's length.
 
-    container: InputContainer
-    stream: VideoStream
-    zero: float
-    """The first frame's time by the file's clock."""
-    duration: float
-    keyframes: NDArray[np.float64]
-    """Their times, to within a few frames."""
-
-    def frame_at(self, time: float, decoder: Decoder) -> tuple[float, av.VideoFrame] | None:
-        """The first frame in the file at or after `time`, with its own time, if it decodes."""
-        group = max(int(np.searchsorted(self.keyframes, time, side="right")) - 1, 0)
-        # Aiming at the middle of the group lands on its keyframe even if that time is a little out.
-        start, end = np.append(self.keyframes, self.duration)[group : group + 2]
-        for packet in _from(self.container, self.stream, self.zero + (start + end) / 2):
-            own = shown(packet)[0] - self.zero
-            if own >= time - 1e-6:
-                ready = decoder.feed(packet, 0) + decoder.drain()
-                return (own, ready[0][1]) if ready and own < end + _SLACK else None
-            decoder.feed(packet, None)
-        return None
-
-
-def read_index(container: InputContainer, stream: VideoStream) -> Index | None:
-    """The index, if the packets at both ends of the file bear it out and the clock never jumps."""
-    if _INDEXED.isdisjoint(container.format.name.split(",")):
-        return None
-    own = (packet for packet in packets(container) if packet.stream_index == stream.index)
-    first = next((packet for packet in own if packet.is_keyframe), None)
-    if first is None:
-        return None
-    playable = (packet for packet in chain([first], own) if not packet.is_discard)
-    head = [shown(packet)[0] for packet in islice(playable, _REORDERED)]
-    claimed = (container.duration or 0) / av.time_base
-    # Matroska reads its index at the first seek, and adds to it whatever keyframes it passes.
-    if not head or next(_from(container, stream, head[0]), None) is None:
-        return None
-    last = _keyframes(stream)[-1:].sum()
-    tail = [sum(shown(p)) for p in _from(container, stream, last + 1) if not p.is_discard]
-    zero, end = head[0], max(tail, default=np.nan)
-    keyframes = _keyframes(stream)
-    keyframes += shown(first)[0] - keyframes[:1]  # MP4 lists when they are decoded, not shown
-    keyframes = keyframes[keyframes < end] - zero
-    gaps = np.diff([0, *keyframes, end - zero])
-    sound = len(keyframes) and min(head) == zero < end and gaps.max() < JUMP_ELSEWHERE
-    if not sound or falls_short(end, claimed):
-        return None
-    return Index(container, stream, zero, end - zero, keyframes)
+    None unless all are entry points, the clock never jumps, and the file is as long as it claims.
+    """
+    with open_video(path) as (container, stream):
+        info, parser = StreamInfo.read(container, stream), PacketParser(stream)
+        quick = info.claimed / info.period < _QUICK_FRAMES and path.stat().st_size < _QUICK_BYTES
+        unsafe = info.field_coded or (info.reordered and not info.stamped)
+        if quick or unsafe or _INDEXED.isdisjoint(container.format.name.split(",")):
+            return None
+        packets = read_packets(container, stream)
+        first = list(islice(packets, 1))
+        playable = (packet for packet in chain(first, packets) if not packet.is_discard)
+        start = min((timestamp(p)[0] for p in islice(playable, _REORDERED)), default=np.nan)
+        # Matroska reads its index at the first seek, and adds to it whatever keyframes it passes.
+        if next(_seek(container, stream, start), None) is None:
+            return None
+        tail = _seek(container, stream, _index(stream)[-1:].sum() + 1)
+        end = max((sum(timestamp(p)) for p in tail if not p.is_discard), default=np.nan)
+        steady = np.diff([start, *_index(stream), end]).max() < JUMP_ELSEWHERE
+        if not steady or falls_short(end, info.claimed):
+            return None
+        found = {
+            timestamp(packet)[0]: packet
+            for time in start + positions * (end - start)
+            for backward in (True, False)
+            for packet in islice(_seek(container, stream, time, backward), 1)
+            if not packet.is_discard
+        }
+        keyframes = [*first, *(found[time] for time in sorted(found))]
+        if not all(parser.parse(packet)[0] for packet in keyframes):
+            return None
+    times, _ = info.on_player_clock(np.array([start, *sorted(found), end]), 0)
+    # Gaps in the numbering make each keyframe a run of its own.
+    loaded = {2 * number: packet for number, packet in enumerate(keyframes)}
+    numbers = np.array(list(loaded))[1:]
+    start, end = times[[0, -1]].tolist()
+    return Timeline(info, start, end, times[1:-1], numbers, numbers, 0.0 * numbers, loaded=loaded)
 
 
-def _keyframes(stream: VideoStream) -> NDArray[np.float64]:
+def _index(stream: VideoStream) -> NDArray[np.float64]:
+    """The keyframes' timestamps, to within a few frames."""
     stamps = [entry.timestamp for entry in stream.index_entries if entry.is_keyframe]
     return np.array(stamps, np.float64) * float(stream.time_base or 0)
 
 
-def _from(container: InputContainer, stream: VideoStream, time: float) -> Iterator[Packet]:
-    """The stream's packets from the keyframe before `time`, or none if the seek fails."""
+def _seek(
+    container: InputContainer, stream: VideoStream, time: float, backward: bool = True
+) -> Iterator[Packet]:
+    """The stream's packets from the keyframe before or after `time`, or none if the seek fails."""
     try:
-        container.seek(round(time / float(stream.time_base or 1)), stream=stream)
-    except (av.FFmpegError, ValueError):  # the second is for a packet that had no time
+        container.seek(round(time / float(stream.time_base or 1)), stream=stream, backward=backward)
+    except (av.FFmpegError, ValueError):  # the second is for a time of NaN
         return
-    yield from (packet for packet in packets(container) if packet.stream_index == stream.index)
+    yield from read_packets(container, stream)

@@ -20,32 +20,32 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from vidtell.errors import VideoError
-from vidtell.video.worker import Failure, Sign
+from vidtell.video.worker import Status
 
 STALL = 60
-"""The seconds for which a decoder may get nowhere. A file may take any time in all."""
+"""The seconds for which a reader may make no progress. A file may take any time in all."""
 
 _START = "import sys; from vidtell.video.worker import serve; serve(int(sys.argv[1]))"
 
 
 @dataclass(frozen=True)
-class Job:
+class Task:
     path: Path
-    task: Callable[[Path, Callable[[Any], None]], object]
-    """Called in the decoder with the path and a function that sends a reply. It must pickle."""
+    read: Callable[[Path, Callable[[Any], None]], object]
+    """Called in the reader with the path and a function that sends a reply. It must pickle."""
 
 
 @dataclass(frozen=True)
 class _Lost:
-    """The decoder has crashed or stalled."""
+    """The reader has crashed or stalled."""
 
     cause: str
     begun: bool
-    """Whether it was at work on the job, and not idle or starting."""
+    """Whether it was at work on the task, and not idle or starting."""
 
 
-class _Process:
-    """A decoder, and the thread that does all the waiting on its pipes."""
+class _Reader:
+    """A reader process, and the thread that does all the waiting on its pipes."""
 
     def __init__(self) -> None:
         settings = {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OPENBLAS_NUM_THREADS": "1"}
@@ -58,15 +58,15 @@ class _Process:
         )
         self.room = threading.Semaphore()
         """How many more replies may be read before they are asked for."""
-        self._jobs: SimpleQueue[bytes | None] = SimpleQueue()
+        self._tasks: SimpleQueue[bytes | None] = SimpleQueue()
         self._replies: SimpleQueue[object] = SimpleQueue()
         self._heard = threading.Event()
         self._begun = False
-        threading.Thread(target=self._relay, name="vidtell-decoder", daemon=True).start()
+        threading.Thread(target=self._relay, name="vidtell-reader", daemon=True).start()
 
-    def submit(self, job: Job) -> None:
-        # The decoder has a working folder and a /dev/stdin of its own.
-        self._jobs.put(pickle.dumps((Path(os.path.realpath(job.path)), job.task)))
+    def submit(self, task: Task) -> None:
+        # The reader has a working folder and a /dev/stdin of its own.
+        self._tasks.put(pickle.dumps((Path(os.path.realpath(task.path)), task.read)))
 
     def receive(self) -> object:
         # Counting short waits, in place of reading a clock, leaves out time spent suspended.
@@ -82,23 +82,23 @@ class _Process:
 
     def stop(self) -> None:
         self._process.kill()
-        self._jobs.put(None)
+        self._tasks.put(None)
         self.room.release()
         with suppress(subprocess.TimeoutExpired):  # a dead disk can hold even a killed process
             self._process.wait(1)
 
     def _relay(self) -> None:
-        jobs, replies = self._process.stdin, self._process.stdout
-        assert jobs and replies
-        with suppress(OSError, EOFError, pickle.UnpicklingError), jobs, replies:
-            while job := self._jobs.get():
-                jobs.write(job)
-                jobs.flush()
+        tasks, replies = self._process.stdin, self._process.stdout
+        assert tasks and replies
+        with suppress(OSError, EOFError, pickle.UnpicklingError), tasks, replies:
+            while task := self._tasks.get():
+                tasks.write(task)
+                tasks.flush()
                 reply = None
-                while reply is not Sign.DONE and not isinstance(reply, Failure):
+                while reply is not Status.DONE:
                     self.room.acquire()
-                    while (reply := pickle.load(replies)) is Sign.ALIVE or reply is Sign.BEGUN:
-                        self._begun |= reply is Sign.BEGUN
+                    while (reply := pickle.load(replies)) is Status.ALIVE or reply is Status.BEGUN:
+                        self._begun |= reply is Status.BEGUN
                         self._heard.set()
                     self._replies.put(reply)
                 self._begun = False
@@ -107,18 +107,18 @@ class _Process:
         self._replies.put(_Lost(f"the decoder crashed ({str(how).lower()})", self._begun))
 
 
-_idle: list[_Process] = []
+_idle: list[_Reader] = []
 
 
-def start_decoder() -> None:
-    """Have a decoder get ready while this process does something else."""
+def start_reader() -> None:
+    """Have a reader get ready while this process does something else."""
     if not _idle:
-        _idle.append(_Process())
+        _idle.append(_Reader())
 
 
 @atexit.register
-def stop_decoders() -> None:
-    """End the idle decoders."""
+def stop_readers() -> None:
+    """End the idle readers."""
     with suppress(IndexError):
         while True:
             _idle.pop().stop()
@@ -128,58 +128,56 @@ if os.name == "posix":
     os.register_at_fork(after_in_child=_idle.clear)  # their threads stay with the parent
 
 
-def run_jobs(
-    jobs: Iterable[Job], ahead: int = 1, room: int = 2
-) -> Iterator[tuple[Job, Iterator[Any]]]:
-    """Yield each job with its replies, which end in a `VideoError` if it fails. Read them all.
+def run_tasks(
+    tasks: Iterable[Task], ahead: int = 1, room: int = 2
+) -> Iterator[tuple[Path, Iterator[Any]]]:
+    """Yield each task's path with its replies, the last of which is a `VideoError` if it fails.
 
-    The decoder is given `ahead` jobs beyond that one, and waits once `room` replies are unread.
+    The reader is given `ahead` tasks beyond that one, and waits once `room` replies are unread.
     """
-    remaining = iter(jobs)
-    pending: deque[Job] = deque()
-    process: _Process | None = None
+    remaining = iter(tasks)
+    pending: deque[Task] = deque()
+    reader: _Reader | None = None
 
-    def replies(job: Job) -> Iterator[Any]:
-        nonlocal process
+    def replies(path: Path) -> Iterator[Any]:
+        nonlocal reader
         for last_try in (False, True):
-            if process is None:
-                process = _take(room, fresh=last_try)
+            if reader is None:
+                reader = _take(room, fresh=last_try)
                 for waiting in pending:
-                    process.submit(waiting)
-            reply = process.receive()
-            while reply is not Sign.DONE and not isinstance(reply, Failure | _Lost):
-                yield reply
-                reply = process.receive()
-            if isinstance(reply, _Lost):
-                process.stop()
-                process = None
-                if not (reply.begun or last_try):
-                    continue
-            pending.popleft()
-            if reply is Sign.DONE:
+                    reader.submit(waiting)
+            while not isinstance(reply := reader.receive(), _Lost):
+                if reply is Status.DONE:
+                    return
+                yield VideoError(path, reply.cause) if isinstance(reply, VideoError) else reply
+            reader.stop()
+            reader = None
+            if reply.begun or last_try:
+                yield VideoError(path, reply.cause)
                 return
-            raise VideoError(job.path, reply.cause)
 
     try:
         while True:
-            for job in islice(remaining, 1 + ahead - len(pending)):
-                pending.append(job)
-                if process:
-                    process.submit(job)
+            for task in islice(remaining, 1 + ahead - len(pending)):
+                pending.append(task)
+                if reader:
+                    reader.submit(task)
             if not pending:
                 return
-            yield pending[0], replies(pending[0])
+            yield pending[0].path, (own := replies(pending[0].path))
+            deque(own, maxlen=0)  # skip whatever was left unread
+            pending.popleft()
     finally:
-        if process and pending:
-            process.stop()
-        elif process:
-            _idle.append(process)
+        if reader and pending:
+            reader.stop()
+        elif reader:
+            _idle.append(reader)
 
 
-def _take(room: int, fresh: bool) -> _Process:
+def _take(room: int, fresh: bool) -> _Reader:
     try:
-        process = _Process() if fresh else _idle.pop()
+        reader = _Reader() if fresh else _idle.pop()
     except IndexError:
-        process = _Process()
-    process.room = threading.Semaphore(room)
-    return process
+        reader = _Reader()
+    reader.room = threading.Semaphore(room)
+    return reader

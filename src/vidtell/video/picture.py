@@ -1,6 +1,6 @@
-"""A decoded frame to the picture that a player shows: upright, in natural 8-bit colour."""
+"""A decoded frame to the picture that a player shows: upright, without bars, in 8-bit colour."""
 
-from dataclasses import dataclass
+from collections import defaultdict
 from fractions import Fraction
 from typing import Any, cast
 
@@ -10,12 +10,16 @@ from av.filter import Graph
 from av.video.reformatter import ColorRange, Colorspace, ColorTrc, VideoReformatter
 from numpy.typing import NDArray
 
-from vidtell.video.bars import find_bars
+from vidtell.video.bars import NO_BARS, Margins, find_bars
+from vidtell.video.spec import FrameSpec
 
 Picture = NDArray[np.uint8]
-"""Height x width x RGB."""
+"""`(height, width, 3)`, RGB."""
 
-_UNSPECIFIED = 2
+# Colour matrices, by their numbers in ITU-T H.273. FFmpeg's scaler refuses the rare ones.
+_UNSPECIFIED, _YCGCO, _BT2020 = 2, 8, 9
+_CONVERTIBLE = {0, 1, _UNSPECIFIED, 4, 5, 6, 7, _BT2020}
+_YCGCO_TO_RGB = np.array([[1, -1, 1], [1, 1, 0], [1, -1, -1]], np.int16)
 _BT2020_LUMA = np.array([0.2627, 0.6780, 0.0593])
 _BT2020_TO_BT709 = np.array(
     [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]
@@ -26,61 +30,92 @@ _PROBE = 256  # the side of the grey copy in which bars are sought
 _LONGEST = 16  # a longer, thinner picture is squeezed to this ratio, which bounds its memory
 
 
-@dataclass(frozen=True)
-class Framing:
-    """Resize the upright picture to a canvas, then cut a square of side `size` from its centre."""
+class Renderer:
+    """Renders one video's frames. It keeps a scaler for each size, as they are slow to set up."""
 
-    size: int
-    canvas: tuple[int, int] | None = None
-    """Height and width; by default the square's own."""
-    proportional: bool = False
-    """Keep the shape that a player shows, and cover the canvas, in place of squeezing to fit it."""
-    interpolation: str = "bicubic"
+    def __init__(self, pixel_aspect: float = 1.0) -> None:
+        """`pixel_aspect` is a stored pixel's width over its height."""
+        self._pixel_aspect = pixel_aspect
+        self._scalers: dict[object, VideoReformatter] = defaultdict(VideoReformatter)
 
-    def resized(self, ratio: float) -> tuple[int, int]:
-        """The height and width for a picture that is `ratio` times as wide as it is high."""
-        height, width = self.canvas or (self.size, self.size)
-        if not self.proportional:
-            return height, width
-        ratio = min(max(ratio, 1 / _LONGEST), _LONGEST)
-        return max(height, int(width / ratio + 1e-6)), max(width, int(height * ratio + 1e-6))
+    def bars(self, frame: VideoFrame, previous: Margins = NO_BARS) -> Margins:
+        """The frame's black bars, as it is stored."""
+        grey = self._scale(frame, _PROBE, _PROBE, "gray", "point")
+        return find_bars(grey, frame.width * self._pixel_aspect / frame.height, previous)
+
+    def aspect(self, frame: VideoFrame, bars: Margins) -> float:
+        """Width over height, of the upright picture within the bars."""
+        width, height = frame.width * (1 - 2 * bars[1]), frame.height * (1 - 2 * bars[0])
+        aspect = width * self._pixel_aspect / height
+        return 1 / aspect if _orientation(frame)[0] else aspect
+
+    def render(self, frame: VideoFrame, spec: FrameSpec, bars: Margins = NO_BARS) -> Picture:
+        """Resize the picture to the spec's canvas, then cut the square from its centre."""
+        height, width = spec.canvas or (spec.size, spec.size)
+        if spec.resize == "proportional":
+            aspect = min(max(self.aspect(frame, bars), 1 / _LONGEST), _LONGEST)
+            height, width = (
+                max(height, int(width / aspect + 1e-6)),
+                max(width, int(height * aspect + 1e-6)),
+            )
+        pixels = self.resize(frame, height, width, spec.interpolation, bars)
+        top, left = (height - spec.size) // 2, (width - spec.size) // 2
+        return pixels[top : top + spec.size, left : left + spec.size].copy()  # frees the canvas
+
+    def resize(
+        self, frame: VideoFrame, height: int, width: int, interpolation: str, bars: Margins
+    ) -> Picture:
+        """The upright picture within the bars, at this size."""
+        turned, down, across = _orientation(frame)
+        rows, columns = (width, height) if turned else (height, width)
+        # The bars are scaled with the picture, and then cut off.
+        top, left = (
+            round(n * bar / (1 - 2 * bar)) for n, bar in zip((rows, columns), bars, strict=True)
+        )
+        hdr = frame.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+        alpha = frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
+        pixels = self._scale(
+            _top_field(frame) if frame.interlaced_frame else frame,
+            rows + 2 * top,
+            columns + 2 * left,
+            "rgb48le" if hdr else "rgba" if alpha else "rgb24",
+            interpolation,
+        )[top : top + rows, left : left + columns]
+        pixels = (pixels.swapaxes(0, 1) if turned else pixels)[::down, ::across]
+        if hdr:
+            pixels = _tone_map(pixels / 65535, frame.color_trc == ColorTrc.SMPTE2084)
+        elif alpha:
+            pixels = (pixels[..., :3] * (pixels[..., 3:] / 255)).round()
+        return pixels.astype(np.uint8, copy=False)
+
+    def _scale(
+        self, frame: VideoFrame, height: int, width: int, layout: str, interpolation: str
+    ) -> NDArray[Any]:
+        if frame.colorspace == _YCGCO:
+            frame = _from_ycgco(frame)
+        elif frame.colorspace not in _CONVERTIBLE:  # BT.2020 is the nearest to most of the rest
+            frame.colorspace = _BT2020
+        # Players take untagged high definition for BT.709, where FFmpeg would take BT.601.
+        untagged_hd = frame.colorspace == _UNSPECIFIED and max(frame.width, frame.height) >= 1280
+        scaled = self._scalers[height, width, layout].reformat(
+            frame,
+            width,
+            height,
+            layout,
+            src_colorspace=Colorspace.ITU709 if untagged_hd and not frame.format.is_rgb else None,
+            src_color_range=ColorRange(frame.color_range),
+            interpolation=interpolation.upper(),
+            threads=1,
+        )
+        return scaled.to_ndarray()
 
 
-def render(
-    frame: VideoFrame, framing: Framing, scaler: VideoReformatter, pixel_aspect: float = 1.0
-) -> Picture:
-    """The framed picture. `pixel_aspect` is a stored pixel's width over its height."""
-    turned, down, across = _orientation(frame)
-    ratio = frame.width * pixel_aspect / frame.height
-    grey = frame.reformat(_PROBE, _PROBE, "gray", interpolation="POINT", threads=1).to_ndarray()
-    bar_y, bar_x = find_bars(grey, ratio)
-    ratio *= (1 - 2 * bar_x) / (1 - 2 * bar_y)
-    height, width = framing.resized(1 / ratio if turned else ratio)
-    rows, columns = (width, height) if turned else (height, width)
-    # The bars are scaled with the picture, and then cut off.
-    above, beside = round(rows * bar_y / (1 - 2 * bar_y)), round(columns * bar_x / (1 - 2 * bar_x))
-    hdr = frame.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
-    alpha = frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
-    # Players take untagged high definition for BT.709, where FFmpeg would take BT.601.
-    untagged_hd = frame.colorspace == _UNSPECIFIED and max(frame.width, frame.height) >= 1280
-    pixels: NDArray[Any] = scaler.reformat(
-        _top_field(frame) if frame.interlaced_frame else frame,
-        columns + 2 * beside,
-        rows + 2 * above,
-        "rgb48le" if hdr else "rgba" if alpha else "rgb24",
-        src_colorspace=Colorspace.ITU709 if untagged_hd and not frame.format.is_rgb else None,
-        src_color_range=ColorRange(frame.color_range),
-        interpolation=framing.interpolation.upper(),
-        threads=1,
-    ).to_ndarray()[above : above + rows, beside : beside + columns]
-    pixels = (pixels.swapaxes(0, 1) if turned else pixels)[::down, ::across]
-    top, left = (height - framing.size) // 2, (width - framing.size) // 2
-    pixels = pixels[top : top + framing.size, left : left + framing.size]
-    if hdr:
-        pixels = _tone_map(pixels / 65535, frame.color_trc == ColorTrc.SMPTE2084)
-    elif alpha:
-        pixels = (pixels[..., :3] * (pixels[..., 3:] / 255)).round()
-    return np.array(pixels, dtype=np.uint8, order="C")  # a copy, which lets the canvas go
+def _from_ycgco(frame: VideoFrame) -> VideoFrame:
+    frame.colorspace = _BT2020  # only while its planes are brought to one size and to full range
+    planes = frame.reformat(format="yuv444p", dst_color_range=ColorRange.JPEG).to_ndarray()
+    frame.colorspace = _YCGCO
+    rgb = (np.dstack(list(planes)) - np.array([0, 128, 128], np.int16)) @ _YCGCO_TO_RGB.T
+    return VideoFrame.from_ndarray(rgb.clip(0, 255).astype(np.uint8), "rgb24")
 
 
 def _top_field(frame: VideoFrame) -> VideoFrame:

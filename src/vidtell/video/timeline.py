@@ -1,152 +1,117 @@
-"""When each frame of a video is on show, found from its packets and never from its header."""
+"""When each frame of a video is shown, found from its packets and never from its header."""
 
-import threading
 from array import array
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeAlias
 
-import av
 import numpy as np
-from av.container import InputContainer
 from numpy.typing import NDArray
 
 from vidtell.errors import VideoError
-from vidtell.video.container import frame_area, open_video
-
-Packet: TypeAlias = "av.Packet[av.stream.Stream]"
-
-# A longer gap between two frames is a jump of the clock, not a picture held on show. Broadcast
-# formats allow jumps, and FFmpeg draws their line at ten seconds. In other formats a screen
-# recording may really hold one picture for minutes.
-_JUMP_IN_BROADCAST = 10.0
-JUMP_ELSEWHERE = 600.0
-
-headway = threading.Event()
-"""Set at each packet that is read, so that a watcher can tell a slow file from a stalled one."""
+from vidtell.video.bitstream import PacketParser
+from vidtell.video.container import Packet, decode_packets, open_video, read_packets
+from vidtell.video.timing import StreamInfo, falls_short, playing_times, timestamp
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """The frames of a video in playing order. Packets are numbered from 0 in file order."""
+    """A video's frames in playing order. Packets are numbered from 0 in file order."""
 
+    info: StreamInfo
+    start: float
+    end: float
+    """Seconds on the player's clock, on which the sound may start before the picture."""
     times: NDArray[np.float64]
-    """Seconds of playing time at which each frame appears, from 0."""
-    packets: NDArray[np.int64]
-    """The packet that holds each frame."""
-    entries: NDArray[np.int64]
+    packets: NDArray[np.intp]
+    """The packet that holds each frame or, if `decoded`, its number in the codec's output."""
+    entries: NDArray[np.intp]
     """The packet from which to decode in order to reach each frame."""
-    sizes: NDArray[np.int64]
+    sizes: NDArray[np.float64]
     """The bytes of each frame."""
-    pixels: int
-    """The area of a frame."""
-    duration: float
-    promised: float | None
+    disposable: NDArray[np.intp] = field(default_factory=lambda: np.zeros(0, np.intp))
+    """The packets that no other frame refers to."""
+    promised: float | None = None
     """The length in the header, if the file ends well before it."""
+    decoded: bool = False
+    """Whether the frames were listed by decoding them all."""
+    loaded: Mapping[int, Packet] = field(default_factory=dict)
+    """The packets themselves, if they are a few keyframes that were read through the index."""
 
     @property
     def keyframes(self) -> NDArray[np.intp]:
         """The frames that decode by themselves."""
         return np.flatnonzero(self.entries == self.packets)
 
-    def only(self, frames: slice | list[int]) -> "Timeline":
+    def only(self, frames: slice) -> "Timeline":
         """The same video with these frames alone, numbered afresh."""
-        return replace(
-            self,
-            times=self.times[frames],
-            packets=self.packets[frames],
-            entries=self.entries[frames],
-            sizes=self.sizes[frames],
-        )
+        names = "times", "packets", "entries", "sizes"
+        return replace(self, **{name: getattr(self, name)[frames] for name in names})
 
     def at(self, times: NDArray[np.float64]) -> NDArray[np.intp]:
-        """The frames on show at these times."""
+        """The frames that are shown at these times."""
         return np.maximum(np.searchsorted(self.times, times + 1e-6, side="right") - 1, 0)
 
 
-def packets(container: InputContainer) -> Iterator[Packet]:
-    """Every stream's packets, as far as the file is readable."""
-    # PyAV raises IndexError at the end of a file in which a new stream appeared part-way.
-    with suppress(av.InvalidDataError, av.EOFError, IndexError):
-        for packet in container.demux():
-            headway.set()
-            if packet.size:
-                yield packet
-
-
-def shown(packet: Packet) -> tuple[float, float]:
-    """When the packet is shown by the file's clock, or NaN, and for how long."""
-    unit = float(packet.time_base)
-    stamp = packet.dts if packet.pts is None else packet.pts
-    return np.nan if stamp is None else stamp * unit, (packet.duration or 0) * unit
-
-
-def falls_short(reached: float, claimed: float) -> bool:
-    """Whether a file's packets end well before the length in its header."""
-    return claimed - reached > max(0.5, 0.05 * claimed)
-
-
 def scan(path: Path) -> Timeline:
-    """Read the packets' times, without decoding any."""
+    """List the frames from their packets, decoding them only if those may be out of order."""
     rows = array("d")
     reached = 0.0
     with open_video(path) as (container, stream):
-        for packet in packets(container):
-            time, length = shown(packet)
+        info, parser = StreamInfo.read(container, stream), PacketParser(stream)
+        for packet in read_packets(container):
+            time, length = timestamp(packet)
             reached = max(reached, time + length)
             if packet.stream_index == stream.index:
-                rows.extend((time, length, packet.is_keyframe, packet.is_discard, packet.size))
-        broadcast = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
-        rate = float(stream.average_rate or stream.guessed_rate or 0)
-        period = 1 / (rate if 0 < rate <= 240 else 25)  # a faster "rate" is only the clock's
-        claimed = (container.duration or 0) / av.time_base
-        pixels = frame_area(stream)
-
-    stamps, lengths, keys, hidden, sizes = np.frombuffer(rows).reshape(-1, 5).T
+                flags = packet.is_keyframe, packet.is_discard, *parser.parse(packet)
+                rows.extend((time, length, packet.size, *flags))
+    stamps, lengths, sizes, *columns, layers = np.frombuffer(rows).reshape(-1, 8).T
+    flagged, hidden, entry, referenced = np.array(columns, bool)
     if hidden.all():
         raise VideoError(path, "its video stream has no frames")
-    times = _playing_times(stamps, period, broadcast)
-    order = np.argsort(times, kind="stable")
-    # Decoding starts at the last keyframe that is *shown* before a frame: in an open group of
-    # pictures, frames filed after a keyframe but shown before it need the one before.
-    entries = np.maximum.accumulate(np.where(keys[order] > 0, order, -1))
-    keep = (hidden[order] == 0) & (entries >= 0)
-    if not keep.any():  # no packet is marked as a keyframe
-        keep = hidden[order] == 0
-    order, entries = order[keep], np.maximum(entries[keep], 0)
-    times = times[order] - times[order[0]]
-    last = lengths[order[-1]] or (np.median(np.diff(times)) if len(times) > 1 else 0) or period
-    short = not broadcast and falls_short(reached, claimed)
-    return Timeline(
-        times,
-        order,
-        np.minimum(entries, order),
-        sizes[order].astype(np.int64),
-        pixels,
-        float(times[-1] + last),
-        claimed if short else None,
+    numbers = np.arange(len(stamps))
+    if info.field_coded:  # the second of two packets that each last half a frame is no frame
+        half = (lengths > 0) & (lengths < 0.75 * info.period)
+        pairs_from = np.maximum.accumulate(np.where(half, numbers * flagged, numbers + 1))
+        hidden |= half & (((numbers - pairs_from) % 2 == 1) | (numbers == max(numbers[-1], 1)))
+        lengths = lengths * (1 + half)
+    may_restart = (entry | (not info.reordered)) & ~hidden & ~np.roll(hidden, 1)
+    times = playing_times(stamps, may_restart, info)
+    # Frames that are shown before the first keyframe refer to pictures that the file lacks.
+    playable = ~hidden & (times >= times[flagged.argmax()])
+    order = np.flatnonzero(playable if playable.any() else ~hidden)
+    order = order[np.argsort(times[order], kind="stable")]
+    # In an open GOP, frames that follow an entry point but are shown before it need the one before.
+    starts = np.union1d(numbers[entry], [0])
+    slots = np.searchsorted(starts, order, side="right") - 1
+    entries = starts[np.maximum(slots - (times[order] < times[starts[slots]]), 0)]
+    disposable = numbers[~referenced & (layers == layers.max()) & (not info.field_coded)]
+    promised = info.claimed if not info.broadcast and falls_short(reached, info.claimed) else None
+    shown, end = info.on_player_clock(times[order], lengths[order[-1]])
+    timeline = Timeline(
+        info, float(shown[0]), end, shown, order, entries, sizes[order], disposable, promised
     )
+    # B-frames whose timestamps only ever rise were stamped in decoding order.
+    misordered = not referenced.all() and (np.diff(times) >= 0).all()
+    if info.reordered and (not info.stamped or misordered or np.isnan(stamps).any()):
+        return scan_by_decoding(path, timeline)
+    return timeline
 
 
-def _playing_times(
-    stamps: NDArray[np.float64], period: float, broadcast: bool
-) -> NDArray[np.float64]:
-    """Timestamps in file order, with missing ones filled in and jumps of the clock closed."""
-    known = np.flatnonzero(~np.isnan(stamps))
-    if len(np.unique(stamps[known])) < 2:  # a raw stream, or every stamp is the same
-        return np.arange(len(stamps), dtype=np.float64) * period
-    stamps = np.interp(np.arange(len(stamps)), known, stamps[known])
-    gaps = np.diff(np.unique(stamps))
-    usual = float(np.median(gaps)) if len(gaps) > 1 else period
-    steps = np.diff(stamps)
-    # Codecs reorder at most 16 frames, so a longer step back in a broadcast is a restarted clock.
-    ahead = _JUMP_IN_BROADCAST if broadcast else JUMP_ELSEWHERE
-    behind = 17 * usual if broadcast else JUMP_ELSEWHERE
-    jumps = (steps > max(ahead, 20 * usual)) | (steps < -behind)
-    end = 0.0
-    for run in np.split(stamps, np.flatnonzero(jumps) + 1):
-        run += end - run.min()
-        end = run.max() + usual
-    return stamps
+def scan_by_decoding(path: Path, scanned: Timeline) -> Timeline:
+    """List the frames that a plain decode gives, whatever the packets say."""
+    with open_video(path) as (container, stream):
+        frames = decode_packets(stream, read_packets(container, stream))
+        rows = np.array([(f.pts, f.dts, f.duration, f.key_frame) for f in frames], np.float64)
+        unit = float(stream.time_base or 0)
+    if not len(rows):
+        raise VideoError(path, "the file is damaged: no frame decodes")
+    pts, dts, lengths = rows.T[:3] * unit
+    # FFmpeg's best-effort timestamp: whichever of the two is out of order less often.
+    stamps = min(pts, dts, key=lambda own: (np.isnan(own).all(), np.sum(np.diff(own) <= 0)))
+    times = np.sort(playing_times(stamps, rows[:, 3] > 0, scanned.info))
+    times, end = scanned.info.on_player_clock(times, lengths[-1])
+    promised = scanned.promised or (scanned.end if falls_short(end, scanned.end) else None)
+    numbers, sizes = np.arange(len(times)), np.ones(len(times))
+    timeline = Timeline(scanned.info, float(times[0]), end, times, numbers, 0 * numbers, sizes)
+    return replace(timeline, promised=promised, decoded=True)

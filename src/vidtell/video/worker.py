@@ -1,4 +1,4 @@
-"""The decoder process: it reads jobs from standard input and writes what they send to its output.
+"""The reader process: it takes tasks from standard input and writes what they send to its output.
 
 Both ends of the pipes are vidtell's own, so nothing that is unpickled comes from a file.
 """
@@ -7,26 +7,18 @@ import os
 import pickle
 import threading
 import time
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from vidtell.errors import VideoError
-from vidtell.video.timeline import headway
+from vidtell.video.container import heartbeat
 
 _PULSE = 0.25  # seconds
 
 
-class Sign(Enum):
+class Status(Enum):
     BEGUN = auto()
     ALIVE = auto()
     DONE = auto()
-
-
-@dataclass(frozen=True)
-class Failure:
-    """The end of a job that did not get done."""
-
-    cause: str
 
 
 def serve(parent: int) -> None:
@@ -49,24 +41,23 @@ def serve(parent: int) -> None:
             time.sleep(_PULSE)
         os._exit(0)
 
-    def show_headway() -> None:
-        while headway.wait():
-            headway.clear()
-            send(Sign.ALIVE)
+    def send_heartbeats() -> None:
+        while heartbeat.wait():
+            heartbeat.clear()
+            send(Status.ALIVE)
             time.sleep(_PULSE)
 
-    for duty in (watch_parent, show_headway):
-        threading.Thread(target=duty, daemon=True).start()
-    jobs = os.fdopen(0, "rb")
-    while jobs.peek(1):
-        path, task = pickle.load(jobs)
-        send(Sign.BEGUN)
+    for loop in (watch_parent, send_heartbeats):
+        threading.Thread(target=loop, daemon=True).start()
+    tasks = os.fdopen(0, "rb")
+    while tasks.peek(1):
+        path, read = pickle.load(tasks)
+        send(Status.BEGUN)
         try:
-            task(path, send)
+            read(path, send)
         except VideoError as error:
-            send(Failure(error.cause))
+            send(error)
         except Exception as error:  # whatever this file provoked, the next may be sound
-            send(Failure(f"cannot be decoded ({type(error).__name__}: {error})"))
-        else:
-            send(Sign.DONE)
+            send(VideoError(path, f"cannot be decoded ({type(error).__name__}: {error})"))
+        send(Status.DONE)
     os._exit(0)
