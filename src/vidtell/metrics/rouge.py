@@ -13,7 +13,7 @@ def rouge_l(prediction: str, references: Iterable[str]) -> float:
         masks[word] = masks.get(word, 0) | 1 << place
     ones = (1 << len(words)) - 1
     longest, recall = 0, 0.0
-    for reference in references:
+    for reference in set(references):
         others = reference.split(" ")
         # Bit-parallel longest common subsequence: a 0 bit marks each increase in its length.
         row = ones
