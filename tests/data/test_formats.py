@@ -33,7 +33,7 @@ LAYOUTS = {
 }
 BROKEN = {
     "doubled key": ('{"a": "x", "b": "y", "a": "z"}', "'a' more than once"),
-    "trailing comma": ('{\n"a": "x",\n}', "line 3"),
+    "trailing comma": ('{\n"a": "x",}', "line 2"),
     "cut-off line": ('{"video": "a", "caption": "x"}\n{"video": "b", "cap', "line 2"),
     "line without text": ('{"video": "a", "caption": "x"}\n\n{"video": "b"}', "line 3: has no"),
     "number for a caption": ({"a": "x", "b": 3}, "at 'b': 3 is not a caption"),
