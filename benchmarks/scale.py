@@ -1,4 +1,4 @@
-"""The cost of a large archive, apart from that of captioning it.
+"""The cost of a large collection, apart from that of captioning it.
 
 python benchmarks/scale.py FOLDER [--videos 10000 100000] [--clips 100000]
 
@@ -22,8 +22,8 @@ from vidtell.features.clip import ClipFeatures, Track
 from vidtell.features.lookup import from_store
 from vidtell.features.store import FeatureStore, Origin
 from vidtell.library.file import OutputFile
-from vidtell.library.request import Result, Settings
-from vidtell.output.rows import Row
+from vidtell.library.record import Settings
+from vidtell.output.rows import Row, VideoRows
 from vidtell.video.discovery import find_videos
 
 WORDS = {
@@ -46,14 +46,15 @@ def output(folder: Path, count: int) -> None:
         path = folder / f"videos/{number // 1000}/{number}.mp4"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(str(number))
-    result = Result((Row("", "", 0, 10, "A man is riding a bicycle in a street.", 0.5),), False)
+    caption = "A man is riding a bicycle in a street."
     settings = Settings("model", "csv", "detailed", None, None)
     for run in ("first run", "finished rerun"):
         with timed(f"{count:,} videos, {run}"):
             videos, _ = find_videos([folder / "videos"])
-            file = OutputFile(folder / "captions.csv", videos, settings, overwrite=False)
+            file = OutputFile(folder / "captions.csv", videos, settings, False, print)
             for video in file.pending:
-                file.put(video, result.of(video))
+                row = Row(str(video.path), video.id, 0, 10, caption, 0.5)
+                file.put(video, VideoRows((row,), split=False))
             file.finish()
         del videos, file
 

@@ -3,7 +3,6 @@
 import codecs
 import hashlib
 import os
-import re
 import shutil
 import stat
 from collections.abc import Callable, Iterable, Iterator
@@ -25,7 +24,6 @@ VIDEO_EXTENSIONS = frozenset(
 _STORED = """model.json store.json vocabulary.json weights.safetensors run.json log.csv
     checkpoint.safetensors features.sqlite features.sqlite-journal features.sqlite-wal"""
 _DESCRIPTORS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
-_BINARY = re.compile(rb"[\x00-\x08\x0e-\x19]")
 _BLOCKS, _BLOCK_BYTES = 16, 1 << 16
 
 
@@ -76,7 +74,8 @@ def is_text(path: Path) -> bool:
             with path.open("rb") as file:
                 start = file.read(_BLOCK_BYTES)
             wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            return wide or not (_BINARY.search(start) or start.startswith(b"YUV4MPEG"))
+            binary = b"\0" in (start.rstrip(b"\0") or start)  # a power cut may pad text with zeros
+            return wide or not (binary or start.startswith(b"YUV4MPEG"))
     return False
 
 

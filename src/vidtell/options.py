@@ -7,7 +7,5 @@ FusionName = Literal[
     "tddf", "appearance", "motion", "con", "sum-2", "max-2", "sum-3", "max-3", "ta", "mean-pool"
 ]
 Style = Literal["detailed", "brief"]
-RowFormat = Literal["text", "jsonl", "csv"]
-OutputFormat = Literal[RowFormat, "srt", "vtt"]
 
 MAX_BEAM = 64

@@ -1,6 +1,6 @@
 """What captioning returns."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,7 +34,6 @@ class Caption:
         return self.text
 
     def _repr_html_(self) -> str:
-        """A notebook shows the explanation."""
         return Description((self,), split=False)._repr_html_()
 
 
@@ -51,6 +50,9 @@ class Description:
         return next((caption.warning for caption in self.captions if caption.warning), None)
 
     def _repr_html_(self) -> str:
-        from vidtell.explain.markup import notebook
+        return _html_renderers[-1](self)
 
-        return notebook(self)
+
+_html_renderers: list[Callable[[Description], str]] = []
+register_html_renderer = _html_renderers.append
+"""Sets how notebooks show results. The package's root registers the explanation."""

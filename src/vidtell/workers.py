@@ -73,7 +73,7 @@ class Workers:
         if self._store is None:
             yield from enumerate(work(iter(items)) if items else ())
             return
-        counters = self._store
+        store = self._store
         items, counter = self.broadcast((items, uuid.uuid4().hex))
         if not items:
             return
@@ -82,7 +82,7 @@ class Workers:
         started: deque[int] = deque()
 
         def taken() -> Iterator[Item]:
-            while (group := counters.add(counter, 1) - 1) < len(groups):
+            while (group := store.add(counter, 1) - 1) < len(groups):
                 for index in groups[group]:
                     started.append(index)
                     yield items[index]
@@ -90,7 +90,7 @@ class Workers:
         own = ((started.popleft(), result) for result in work(taken()))
         if self.first:
             streams = [own, *(_results_of(rank, decode) for rank in range(1, self.count))]
-            yield from _merged(streams, stop=lambda: counters.add(counter, len(groups)))
+            yield from _merged(streams, stop=lambda: store.add(counter, len(groups)))
         else:
             for index, result in own:
                 _send((index, encode(result)), [0])
@@ -111,7 +111,7 @@ def join(device: str | None = None) -> Iterator[Workers]:
     """Join torch's default process group, if torchrun started this process, and leave together.
 
     An exception ends every worker, so set an exit status after the block. When several raise a
-    `VidtellError`, only one tells it.
+    `VidtellError`, only one reports it.
     """
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or not {"RANK", "MASTER_ADDR"} <= {*os.environ}:
         yield Workers(device=device)
@@ -134,7 +134,13 @@ def join(device: str | None = None) -> Iterator[Workers]:
     try:
         with _naming_a_lost_worker():
             yield workers
-            dist.all_reduce(torch.zeros(1))
+            # Not a collective: gloo's thread would free its tensor later, which aborts the process
+            # if Python is exiting by then.
+            if workers.first:
+                list(map(_receive, range(1, count)))
+            else:
+                _send(None, [0])
+            workers.broadcast(None)
     except VidtellError:
         with suppress(dist.DistError):
             if store.add("failures", 1) > 1:
@@ -179,7 +185,7 @@ def _naming_a_lost_worker() -> Iterator[None]:
 def _merged(streams: Sequence[Iterable[T]], stop: Callable[[], object]) -> Iterator[T]:
     """Items as they come, so that none waits to be saved behind a slow one.
 
-    When a stream fails, the others are told to `stop`, and heard out before its error is raised.
+    When a stream fails, the others are told to `stop`, and drained before its error is raised.
     """
     arrived: SimpleQueue[T | Future[None]] = SimpleQueue()
 

@@ -106,6 +106,11 @@ def test_a_name_that_starts_with_a_dash_is_a_file(run, tmp_path, monkeypatch):
     assert run("caption", "-oak.mp4").err == "-oak.mp4: the file is empty\n"
 
 
+def test_the_version_is_shown(run):
+    shown = run("--version")
+    assert (shown.code, shown.out) == (0, f"vidtell {vidtell.__version__}\n")
+
+
 @pytest.mark.parametrize(
     "arguments",
     [

@@ -1,5 +1,6 @@
 """`vidtell caption -o`, with real videos and a toy model."""
 
+import io
 import json
 import os
 import re
@@ -11,7 +12,9 @@ from pathlib import Path
 import av
 import pytest
 
-from vidtell.library.ledger import claim
+import vidtell
+from vidtell.files import claim
+from vidtell.library.record import record_path
 
 
 @pytest.fixture
@@ -30,7 +33,7 @@ def cue_times(path):
         ]
 
 
-@pytest.mark.parametrize("output", ["out.csv", "out.jsonl", "new/out.txt"])
+@pytest.mark.parametrize("output", ["out.csv", "out.json", "new/out.txt"])
 def test_added_and_changed_videos_alone_are_captioned(caption, toy, output):
     first = caption("videos", "--scenes", "-o", output)
     assert (first.code, first.out) == (0, "")
@@ -64,7 +67,7 @@ def test_another_directory_or_a_copy_of_everything_doubles_nothing(caption, here
 def test_other_settings_are_named_and_replace_the_file_only_if_asked(caption):
     caption("videos", "-o", "out.jsonl")
     before = rows("out.jsonl")
-    for options in ("--beam 1", "--scenes", "--style brief", "--format csv", "--model other"):
+    for options in ("--beam 1", "--scenes", "--style brief", "--model other"):
         refused = caption("videos", "-o", "out.jsonl", *options.split())
         assert refused.code == 2 and f"made with another {options.split()[0]};" in refused.err
     assert caption("videos", "-o", "out.jsonl", "--style", "detailed").code == 0
@@ -109,7 +112,8 @@ def test_failures_are_listed_and_tried_again(caption, toy):
 
 @pytest.mark.parametrize(("output", "kind"), [("out.csv", "csv"), ("subtitles", "srt")])
 def test_a_second_run_at_once_is_refused(caption, output, kind):
-    with claim(Path(output), folder=kind == "srt"):
+    record = record_path(Path(output)) if kind == "csv" else Path(output, ".vidtell/folder")
+    with claim(Path(output), record.with_suffix(".lock")):
         second = caption("videos", "--format", kind, "-o", output)
     assert second.code == 2 and "another vidtell is writing it" in second.err
 
@@ -176,5 +180,113 @@ def test_subtitles_beside_the_videos_spare_corrected_and_foreign_ones(caption, t
     toy.write_video(Path("videos/a.mp4"), 9)
     assert "a.srt has been edited" in caption(*command).err
     assert Path("videos/a.srt").read_text() == "corrected"
-    assert "1 captioned, 2 already there" in caption(*command, "--overwrite").err
+    replaced = caption(*command, "--overwrite").err
+    assert "1 captioned, 2 already there" in replaced and "videos/a.backup-1.srt" in replaced
+    assert Path("videos/a.backup-1.srt").read_text() == "corrected"
     assert cue_times("videos/a.srt") == [(0, 4)]
+
+
+def snapshot():
+    return {file: file.read_bytes() for file in Path().rglob("*") if file.is_file()}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "videos/a.mp4 -o videos/a.mp4",
+        "-o videos/a.mp4 videos/c.mp4",
+        "videos -o new.MOV",
+        "videos -o soft.csv",
+        "videos -o hard.csv",
+        "videos/c.mp4 -o unnamed",
+        "videos/c.mp4 -o hard.srt",
+        "videos notes.txt -o videos/../notes.txt",
+        "videos -o model/model.json",
+        "videos -o other/vocabulary.json",
+        "videos -o clip.xmp",
+        "videos -o table.XLSX --format csv",
+        "videos -o out.csv.gz",
+        "videos -o out.csv --format jsonl",
+        "videos --format xml",
+    ],
+)
+def test_no_input_or_video_is_written_and_no_extension_gets_another_format(caption, arguments):
+    Path("soft.csv").symlink_to("videos/a.mp4")
+    for name in ("hard.csv", "hard.srt", "unnamed"):
+        Path(name).hardlink_to("videos/a.mp4")
+    Path("notes.txt").write_text("my notes")
+    before = snapshot()
+    refused = caption("--overwrite", *arguments.split())
+    assert (refused.code, len(refused.err.splitlines())) == (2, 1)
+    assert snapshot() == before
+
+
+def test_a_subtitle_folder_spares_inputs_and_links_to_videos(caption):
+    Path("videos/a.srt").symlink_to("c.mp4")
+    Path("videos/2019/d.srt").write_text("an input")
+    before = snapshot()
+    result = caption(
+        "videos", "videos/2019/d.srt", "--format", "srt", "-o", "videos", "--overwrite"
+    )
+    assert result.code == 1 and "d.srt: is an input" in result.err
+    assert before.items() < snapshot().items()
+
+
+@pytest.mark.parametrize("options", [[], ["--beam", "1"]])
+def test_following_the_advice_keeps_corrections_in_a_named_copy(caption, toy, options):
+    caption("videos", "-o", "out.csv")
+    for number in (1, 2):
+        corrected = Path("out.csv").read_text() + f"note {number}"
+        Path("out.csv").write_text(corrected)
+        toy.write_video(Path(f"videos/new{number}.mp4"), number)
+        assert "add --overwrite" in caption("videos", "-o", "out.csv", *options).err
+        again = caption("videos", "-o", "out.csv", "--overwrite", *options)
+        assert again.code == 0 and f"kept as out.backup-{number}.csv" in again.err
+        assert Path(f"out.backup-{number}.csv").read_text() == corrected
+    assert caption("videos", "-o", "out.csv", "--overwrite", "--beam", "3").code == 0
+    assert len(list(Path().glob("*backup*"))) == 2
+
+
+def test_subtitles_of_an_unplugged_video_are_backed_up_before_anothers_replace_them(caption):
+    caption("videos/2019/d.mp4", "-o", "out.srt")
+    before = Path("out.srt").read_text()
+    shutil.rmtree("videos/2019")
+    assert "out.backup-1.srt" in caption("videos/a.mp4", "-o", "out.srt", "--overwrite").err
+    assert Path("out.backup-1.srt").read_text() == before != Path("out.srt").read_text()
+
+
+def test_json_is_one_array_in_a_file_and_on_standard_output(caption):
+    lines = caption("videos", "--scenes", "--format", "jsonl").out.splitlines()
+    printed = caption("videos", "--scenes", "--format", "json").out
+    assert json.loads(printed) == [json.loads(line) for line in lines]
+    caption("videos", "--scenes", "-o", "OUT.JSON")
+    assert Path("OUT.JSON").read_text() == printed
+    assert json.loads(caption("missing.mp4", "--format", "json").out) == []
+
+
+def test_redirected_output_is_utf8_with_its_line_ends_untouched(caption, monkeypatch):
+    """Windows gives a redirected program its local code page, and turns LF into CR LF."""
+    Path("videos/a.mp4").rename("猫.mp4")
+    out, err = (io.TextIOWrapper(io.BytesIO(), "cp1252", newline="\r\n") for _ in range(2))
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", out)
+        patch.setattr(sys, "stderr", err)
+        caption("猫.mp4", "犬.mp4", "--format", "csv")
+    written = out.buffer.getvalue().decode()
+    assert written.count("\r") == written.count("\r\n") == 2 and "\n猫.mp4,猫," in written
+    assert err.buffer.getvalue().decode().startswith("犬.mp4: no such file or directory\n")
+
+
+def test_python_gets_rows_failures_and_notes_and_nothing_is_printed(here, capfd):
+    Path("videos/b.mp4").touch()
+    Path("videos/#recycle").mkdir()
+    plain = vidtell.caption_files("videos", model="model")
+    assert [row.id for row in plain.rows] == ["a", "c", "2019/d"]
+    assert [failure.path.name for failure in plain.failures] == ["b.mp4"]
+    assert ["Skipped 1 item" in note for note in plain.notes] == [True]
+    assert not list(Path().glob(".*"))
+    for output, format in [("out.jsonl", None), ("subtitles", "vtt")] * 2:
+        options = {"model": "model", "format": format, "scenes": False}
+        assert vidtell.caption_files([Path("videos")], output, **options).rows == plain.rows
+    assert rows("out.jsonl") == [row._asdict() for row in plain.rows]
+    assert capfd.readouterr() == ("", "")

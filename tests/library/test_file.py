@@ -1,8 +1,10 @@
 """One output file, under any history of changes and breaks. Any bytes serve as a video here."""
 
 import errno
+import json
 import os
 import resource
+import shutil
 import time
 from contextlib import suppress
 from itertools import count
@@ -13,22 +15,27 @@ from hypothesis import strategies as st
 
 from vidtell.errors import VidtellError
 from vidtell.library.file import OutputFile
-from vidtell.library.request import Result, Settings
-from vidtell.output.rows import Row
+from vidtell.library.record import Settings
+from vidtell.output.rows import Row, VideoRows
 from vidtell.video.discovery import find_videos
 
 CSV = Settings("model", "csv", "detailed", None, True)
 
 
 def result(video):
-    rows = (Row("", "", n, n + 1, f'"{video.path.read_text()}",\né', 0.5) for n in range(2))
-    return Result(tuple(rows), True).of(video)
+    caption = f'"{video.path.read_text()}",\né'
+    rows = (Row(str(video.path), video.id, n, n + 1, caption, 0.5) for n in range(2))
+    return VideoRows(tuple(rows), True)
+
+
+def opened(folder, name="out", settings=CSV, overwrite=False):
+    return OutputFile(folder / name, find_videos([folder / "in"])[0], settings, overwrite, print)
 
 
 def update(folder, name="out", settings=CSV, overwrite=False, order=list):
     """Returns the names of the videos that had to be captioned."""
-    file = OutputFile(folder / name, find_videos([folder / "in"])[0], settings, overwrite)
-    assert not file.conflict
+    file = opened(folder, name, settings, overwrite)
+    assert overwrite or not file.conflict
     for video in order(file.pending):
         file.put(video, result(video))
     file.finish()
@@ -36,7 +43,7 @@ def update(folder, name="out", settings=CSV, overwrite=False, order=list):
 
 
 def conflict(folder, settings=CSV):
-    return OutputFile(folder / "out", find_videos([folder / "in"])[0], settings, False).conflict
+    return opened(folder, settings=settings).conflict
 
 
 def is_as_new(folder, settings=CSV):
@@ -73,8 +80,10 @@ EVENTS = st.tuples(
 )
 
 
-@settings(derandomize=True, max_examples=30, deadline=None)
-@given(st.sampled_from(["csv", "jsonl", "text"]), st.lists(EVENTS, max_size=12), st.randoms())
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    st.sampled_from(["csv", "json", "jsonl", "text"]), st.lists(EVENTS, max_size=12), st.randoms()
+)
 def test_any_history_ends_as_a_first_run_would(tmp_path_factory, kind, events, chance):
     folder = fill(tmp_path_factory.mktemp("history"))
     settings = Settings("model", kind, "detailed", None, True)
@@ -95,6 +104,7 @@ def test_any_history_ends_as_a_first_run_would(tmp_path_factory, kind, events, c
         update(folder, "out", settings)
         assert is_as_new(folder, settings)
         assert update(folder, "out", settings) == []
+    assert not list(folder.glob("*backup*"))
 
 
 @pytest.mark.parametrize("overwrite", [False, True])
@@ -111,7 +121,7 @@ def test_what_the_file_showed_at_a_kill_is_not_done_again(tmp_path, monkeypatch,
 
 
 def test_a_power_cut_may_tear_the_last_rows_or_the_record(tmp_path):
-    file = OutputFile(tmp_path / "out", find_videos([fill(tmp_path) / "in"])[0], CSV, False)
+    file = opened(fill(tmp_path))
     for video in file.pending[:2]:
         file.put(video, result(video))
     os.truncate(tmp_path / "out", (tmp_path / "out").stat().st_size - 9)
@@ -149,14 +159,17 @@ def test_a_full_disk_leaves_whole_videos_and_names_the_output(tmp_path):
 )
 def test_an_edit_is_noticed_and_overwriting_it_redoes_nothing(tmp_path, edit):
     update(fill(tmp_path))
-    (tmp_path / "out").write_bytes(edit((tmp_path / "out").read_bytes()))
+    (tmp_path / "out").write_bytes(edited := edit((tmp_path / "out").read_bytes()))
     assert "edited" in conflict(tmp_path)
     assert update(tmp_path, overwrite=True) == []
+    assert (tmp_path / "out.backup-1").read_bytes() == edited
     assert is_as_new(tmp_path)
+    (tmp_path / "out.backup-1").replace(tmp_path / "out")
+    assert "edited" in conflict(tmp_path)
 
 
 def test_an_edit_during_a_run_stops_it(tmp_path):
-    file = OutputFile(tmp_path / "out", find_videos([fill(tmp_path) / "in"])[0], CSV, False)
+    file = opened(fill(tmp_path))
     first, second, third = file.pending
     file.put(first, result(first))
     os.utime(tmp_path / "out", (0, 0))
@@ -189,7 +202,7 @@ def test_content_decides_whether_a_video_has_changed(tmp_path):
 
 
 def test_a_video_that_was_still_being_copied_is_done_again(tmp_path):
-    file = OutputFile(tmp_path / "out", find_videos([fill(tmp_path, "a") / "in"])[0], CSV, False)
+    file = opened(fill(tmp_path, "a"))
     (video,) = file.pending
     early = result(video)
     video.path.write_text("film a, all of it")
@@ -205,6 +218,59 @@ def test_a_removed_video_keeps_its_rows_in_place_until_overwrite(tmp_path):
     assert (tmp_path / "out").read_bytes() == before
     assert update(tmp_path, overwrite=True) == []
     assert is_as_new(tmp_path)
+
+
+@pytest.mark.parametrize("step", range(8))
+def test_a_kill_while_an_edited_file_is_replaced_loses_no_edit(tmp_path, monkeypatch, step):
+    update(fill(tmp_path))
+    (tmp_path / "out").write_text("corrected")
+    with monkeypatch.context() as patch, suppress(Killed):
+        kill_at(patch, step)
+        update(tmp_path, overwrite=True)
+    update(tmp_path, overwrite=True)
+    assert (tmp_path / "out.backup-1").read_text() == "corrected"
+
+
+@pytest.mark.parametrize("mount_point_stays", [False, True])
+@pytest.mark.parametrize("settings", [CSV, CSV._replace(beam=1)], ids=["same", "other settings"])
+def test_an_unplugged_disks_rows_outlive_overwrite(tmp_path, settings, mount_point_stays):
+    disk = fill(fill(tmp_path) / "in/disk", "xy")
+    update(tmp_path)
+    before = (tmp_path / "out").read_bytes()
+    shutil.move(disk / "in", tmp_path / "away")
+    if mount_point_stays:
+        (disk / "in").mkdir()
+    update(tmp_path, settings=settings, overwrite=True)
+    assert sorted((tmp_path / "out").read_bytes().split(b"\r\n")) == sorted(before.split(b"\r\n"))
+    (tmp_path / "away").replace(disk / "in")
+    redone = [] if settings == CSV else ["disk/in/x", "disk/in/y"]
+    assert update(tmp_path, settings=settings) == redone
+    assert is_as_new(tmp_path, settings)
+
+
+def test_a_renamed_folder_is_not_doubled_when_the_settings_change_too(tmp_path):
+    old = fill(tmp_path / "in/old")
+    update(tmp_path)
+    old.rename(old.with_name("renamed"))
+    assert len(update(tmp_path, settings=CSV._replace(beam=1), overwrite=True)) == 3
+    assert is_as_new(tmp_path, CSV._replace(beam=1))
+
+
+def test_a_json_array_is_whole_after_every_video_and_on_a_full_disk(tmp_path):
+    as_json = CSV._replace(format="json")
+    file = opened(fill(tmp_path, "abcdefgh"), settings=as_json)
+    usual, saved = resource.getrlimit(resource.RLIMIT_FSIZE), 0
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, usual[1]))
+    try:
+        with pytest.raises(OSError):
+            for video in file.pending:
+                file.put(video, result(video))
+                assert len(json.loads((tmp_path / "out").read_text())) == (saved := saved + 2)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert len(json.loads((tmp_path / "out").read_text())) == saved > 2
+    update(tmp_path, settings=as_json)
+    assert is_as_new(tmp_path, as_json)
 
 
 def test_a_link_and_the_permissions_outlive_putting_rows_in_order(tmp_path):

@@ -19,7 +19,7 @@ from vidtell.cli import main
 def dying(self, videos, real=Captioner.describe_many, **options):
     if os.environ["RANK"] == "1":
         yield from real(self, [next(videos)], **options)
-        pathlib.Path("in hand").write_text(next(videos))
+        pathlib.Path("in hand").write_text(str(next(videos)))
         os.kill(os.getpid(), 9)
     while not os.path.exists("in hand"):
         time.sleep(0.05)
@@ -56,13 +56,19 @@ with join("cpu") as workers:
 """
 # After the restart one worker is late, so that the other finds only its forerunner's address.
 RESTARTED = """
-import os, time
+import os, pathlib, time
 from vidtell.workers import join
 
 again = os.environ["TORCHELASTIC_RESTART_COUNT"] == "1"
 time.sleep(again and os.environ["RANK"] == "1")
 with join("cpu") as workers:
     assert workers.broadcast(again)
+    import torch.distributed.nn  # as models do; it keeps gloo's threads alive until Python exits
+
+    for thread in pathlib.Path("/proc/self/task").glob("*"):  # starve them, as a busy machine does
+        os.sched_setaffinity(int(thread.name), [min(os.sched_getaffinity(0))])
+        if "gloo_runloop" in (thread / "comm").read_text():
+            os.sched_setscheduler(int(thread.name), os.SCHED_IDLE, os.sched_param(0))
 """
 
 
@@ -115,9 +121,9 @@ def test_a_slow_job_holds_up_no_result_and_a_shared_error_is_told_once(machines)
     assert (one + other).count("VidtellError: the same fault") == 1
 
 
-def test_workers_find_each_other_again_when_torchrun_restarts_them(torchrun):
+def test_workers_find_each_other_again_when_restarted_and_leave_cleanly_when_busy(torchrun):
     restarted = torchrun("--max-restarts", "1", "--no-python", sys.executable, "-c", RESTARTED)
-    assert restarted.returncode == 0
+    assert restarted.returncode == 0, restarted.stderr
 
 
 def test_captioning_goes_on_after_a_worker_is_killed(run, here, machines, torchrun):
@@ -129,7 +135,7 @@ def test_captioning_goes_on_after_a_worker_is_killed(run, here, machines, torchr
     assert Path("in hand").read_text() not in Path("out.csv").read_text()
 
     again = torchrun("-m", "vidtell", *command, "out.csv")
-    assert (again.returncode, again.stderr.count("already there")) == (0, 1)
+    assert (again.returncode, again.stderr.count("already there")) == (0, 1), again.stderr
     run(*command, "alone.csv")
     assert Path("out.csv").read_bytes() == Path("alone.csv").read_bytes()
 

@@ -254,7 +254,10 @@ def test_a_port_in_use_or_a_missing_extra_gets_one_line(run, monkeypatch):
 def test_the_command_serves_on_loopback_and_stops_clean(tiny, videos, tmp_path, until):
     command = [sys.executable, "-m", "vidtell", "serve", "--port", "0", "--model", tiny()]
     environment = os.environ | {"TMPDIR": str(tmp_path)}
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
+    usual = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the server honours an inherited nohup
+    server = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment)
+    signal.signal(signal.SIGHUP, usual)
+    with server:
         try:
             address = next(line for line in server.stderr if line.startswith("Open")).split()[1]
             assert address.startswith("http://127.0.0.1:")

@@ -2,7 +2,6 @@
 
 import io
 import shutil
-import sys
 from dataclasses import replace
 
 import av
@@ -11,9 +10,10 @@ import pytest
 from PIL import Image
 
 from vidtell import Caption, Description, Word
-from vidtell.explain.explanation import LOOKS, explain
+from vidtell.explain.explanation import explain
 from vidtell.explain.figure import draw
 from vidtell.explain.stills import stills
+from vidtell.output.plots import PATHWAY_STYLES, SPARE_STYLES
 from vidtell.text.vocabulary import to_sentence
 
 TIMES = {"appearance": (0.2, 1.0), "motion": (0.2, 0.6, 1.0, 1.4)}
@@ -25,7 +25,7 @@ def made(words, video=None):
         Word(
             text,
             0.25 + n % 3 / 10,
-            dict(zip(LOOKS, np.roll([0.7, 0.2, 0.1], n).tolist(), strict=True)),
+            dict(zip(PATHWAY_STYLES, np.roll([0.7, 0.2, 0.1], n).tolist(), strict=True)),
             {name: tuple(np.eye(len(t))[n % len(t)].tolist()) for name, t in TIMES.items()},
         )
         for n, text in enumerate(words)
@@ -35,7 +35,7 @@ def made(words, video=None):
 
 def has_colour(path, pathway):
     pixels = np.asarray(Image.open(path).convert("RGB"))
-    return (pixels == list(bytes.fromhex(LOOKS[pathway][0][1:]))).all(axis=-1).sum() > 300
+    return (pixels == list(bytes.fromhex(PATHWAY_STYLES[pathway][0][1:]))).all(axis=-1).sum() > 300
 
 
 def test_pointing_or_tabbing_shows_a_words_own_evidence_and_notebook_cells_do_not_clash(
@@ -70,6 +70,26 @@ def test_pointing_or_tabbing_shows_a_words_own_evidence_and_notebook_cells_do_no
     assert (frames() / contrast > 0.9).tolist() == [False, True, False, False]
     second.locator(".vt-word").last.hover()
     assert said(second).startswith("“home” probability 45%")
+
+
+def test_any_named_channels_get_colours_and_shapes_of_their_own(page):
+    names = ["sound", "word", "optical flow", "motion", "<b>"]
+    words = tuple(
+        Word(f"w{n}", 0.5, dict(zip(names, row, strict=True)), dict.fromkeys(names, (1.0,)))
+        for n, row in enumerate(np.eye(5).tolist())
+    )
+    caption = Caption("W0 w1 w2 w3 w4.", words, 0.5, 0, 1, dict.fromkeys(names, (0.5,)))
+    page.set_content(caption._repr_html_())
+    looks = page.locator(".vt-word").evaluate_all(
+        "all => all.map(word => getComputedStyle(word, '::before')).map(s => s.color + s.content)"
+    )
+    assert len(set(looks)) == len(looks) == 5
+    assert "sound, word, optical flow, how they move (motion), or <b>." in page.inner_text(
+        ".vt-hint"
+    )
+    figure = Image.open(io.BytesIO(draw(Description((caption,), split=False)))).convert("RGB")
+    drawn = {"#{:02X}{:02X}{:02X}".format(*rgb) for _, rgb in figure.getcolors(1 << 24)}
+    assert {colour for colour, _ in SPARE_STYLES} < drawn
 
 
 def test_the_strip_has_the_frames_that_were_seen_upright_and_in_shape(tmp_path, write_video):
@@ -120,7 +140,7 @@ def test_any_sentence_is_shown_as_it_is_written(words, tmp_path):
     (it,) = explain([caption := made(words)], side=32)
     assert "".join(word.gap + word.text for word in it.words) + it.stop == caption.text
     assert it.stop in ("", ".")
-    draw(Description((caption,), split=False), tmp_path / "figure.png")
+    (tmp_path / "figure.png").write_bytes(draw(Description((caption,), split=False)))
     ink = np.asarray(Image.open(tmp_path / "figure.png").convert("L")) < 250
     assert ink.any() == bool(words)
     assert not ink[:, [0, -1]].any()  # nothing runs off the sheet
@@ -181,7 +201,7 @@ def test_a_long_video_goes_by_scene(command, captioner, videos, tmp_path, monkey
     frames = sum(len({*scene.times["appearance"], *scene.times["motion"]}) for scene in scenes)
     assert (html.count("<h2>Scene"), html.count("<img src")) == (len(scenes), frames)
 
-    monkeypatch.setattr(sys.modules["vidtell.cli.explain"], "_FIGURE_SCENES", 2)
+    monkeypatch.setattr("vidtell.library.explaining._FIGURE_SCENES", 2)
     result = command(videos.long, "-o", tmp_path / "some.png")
     assert f"2 longest of {len(scenes)} scenes" in result.err
     result = command(videos.long, "-o", tmp_path / "one.png", "--at", scenes[2].start + 1)
@@ -202,4 +222,5 @@ def test_no_file_is_lost(command, videos, tmp_path):
     assert output.read_text() == "my notes"
     assert command(clip, "-o", output, "--overwrite").code == 0
     assert Image.open(output).width > 1800
-    assert list(tmp_path.iterdir()) == [output]
+    (backup,) = set(tmp_path.iterdir()) - {output}
+    assert backup.read_text() == "my notes"

@@ -2,16 +2,17 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperOption
 
+from vidtell import __version__
 from vidtell.cli.caption import caption
 from vidtell.cli.compare import compare
-from vidtell.cli.console import note
 from vidtell.cli.evaluate import evaluate
 from vidtell.cli.explain import explain
 from vidtell.cli.extract import extract
@@ -20,6 +21,8 @@ from vidtell.cli.score import score
 from vidtell.cli.serve import serve
 from vidtell.cli.train import train
 from vidtell.errors import VidtellError
+from vidtell.hardware import tune_process
+from vidtell.terminal import note
 
 
 class _Command(TyperCommand):
@@ -44,9 +47,14 @@ class _Command(TyperCommand):
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
-@app.callback()
-def _vidtell() -> None:
+@app.callback(invoke_without_command=True)
+def _vidtell(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
     """Describe videos in a sentence, train on your own clips, and score captions."""
+    if version:
+        print(f"vidtell {__version__}")
+        raise typer.Exit
 
 
 for command in (caption, explain, serve, train, evaluate, score, compare, extract, import_features):
@@ -58,6 +66,11 @@ def main() -> None:
     # Importing torch makes a million objects, which the collector would visit again and again.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    tune_process()
+    for stream in (sys.stdout, sys.stderr):  # Windows redirects in a local code page, adding \r
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace", newline="\n")
     try:
         app()
     except VidtellError as error:

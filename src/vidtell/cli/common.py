@@ -1,4 +1,4 @@
-"""Options and habits that several commands share."""
+"""Options that several commands share."""
 
 from pathlib import Path
 from typing import Annotated
@@ -44,7 +44,7 @@ FeaturesOption = Annotated[
     Path | None, typer.Option(metavar="STORE", help="A feature store, in place of --videos.")
 ]
 OverwriteOption = Annotated[
-    bool, typer.Option("--overwrite", help="Replace the output file if it exists.")
+    bool, typer.Option("--overwrite", help="Replace the output. Any edits are kept in a backup.")
 ]
 
 

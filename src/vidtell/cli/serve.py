@@ -1,16 +1,11 @@
 """`vidtell serve`."""
 
-from contextlib import closing
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
+from vidtell import server
 from vidtell.cli.common import DeviceOption, ModelOption, PrecisionOption
-from vidtell.cli.console import note
-from vidtell.errors import VidtellError
-
-_EXTRA = ("fastapi", "fastapi_offline", "python_multipart", "uvicorn")
 
 
 def serve(
@@ -34,22 +29,4 @@ def serve(
     precision: PrecisionOption = None,
 ) -> None:
     """Caption videos in a web page, and over HTTP."""
-    if not all(map(find_spec, _EXTRA)):
-        raise VidtellError("serve needs an extra; in vidtell's folder, run: pip install '.[serve]'")
-
-    from vidtell.server.running import address_of, listen, run
-
-    with listen(host, port) as listener:
-        note("Loading the model...")
-        from vidtell.captioner import load
-        from vidtell.server.app import create_app
-        from vidtell.server.batcher import Batcher
-        from vidtell.server.uploads import Limits
-
-        limits, names = Limits(max_upload * 10**6, queue), [host, *(allow_host or ())]
-        captioner = load(model, device=device, precision=precision)
-        with captioner, closing(Batcher(captioner)) as batcher:
-            captioner.warm_up()
-            app = create_app(batcher, limits, names)
-            note(f"Open {address_of(listener)} in a browser. Ctrl+C stops the server.")
-            run(app, listener)
+    server.serve(model, host, port, allow_host or (), max_upload, queue, device, precision)

@@ -2,25 +2,27 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from statistics import fmean
 
 from PIL.Image import Image
 
 from vidtell.explain.stills import stills
-from vidtell.output.plots import PATHWAY_STYLES
+from vidtell.output.plots import PATHWAY_STYLES, SPARE_STYLES, pathway_styles
 from vidtell.results import Caption, Word
 from vidtell.text.vocabulary import to_sentence
 
 _PLAIN_STRIP = 8  # frames to show for a model that attends to none
-_GLYPHS = {"o": "●", "s": "■", "^": "▲"}
-LOOKS = {name: (colour, _GLYPHS[mark]) for name, (colour, mark) in PATHWAY_STYLES.items()}
-"""Each pathway's colour, and the shape that says the same without colour."""
-OTHER_LOOK = ("#767676", "◆")
+_GLYPHS = dict(zip("os^v*<>", "●■▲▼★◀▶", strict=True))
+_STYLES = [*PATHWAY_STYLES.values(), *SPARE_STYLES]
+LOOKS = [(colour, _GLYPHS[marker]) for colour, marker in _STYLES]
+"""The pathways' colours, each with the shape that says the same without colour."""
+NEUTRAL = "#767676"
 
 
 @dataclass(frozen=True)
-class Reason:
+class WordEvidence:
     """One word's evidence, or the mean over a caption's words."""
 
     text: str
@@ -36,7 +38,7 @@ class Reason:
         """The one that the gate selected most; none for a static fusion."""
         return max(self.pathways, key=self.pathways.__getitem__, default=None)
 
-    def notice(self, moment: float) -> float:
+    def focus(self, moment: float) -> float:
         """From 0 to 1: the moment's weight against the top one, in the channel that was selected.
 
         Every channel counts for a word that selected none of them alone.
@@ -54,17 +56,23 @@ class Explanation:
     pictures: Sequence[Image]
     """One for each moment, or none if the video is not at hand."""
 
+    @cached_property
+    def looks(self) -> dict[str, int]:
+        """Each pathway's and channel's index in `LOOKS`."""
+        styles = pathway_styles([*self.overall.pathways, *self.caption.times])
+        return {name: _STYLES.index(style) for name, style in styles.items()}
+
     @property
-    def words(self) -> list[Reason]:
-        reasons: list[Reason] = []
+    def words(self) -> list[WordEvidence]:
+        words: list[WordEvidence] = []
         for word in self.caption.words:
-            if reasons:
-                text, gap = word.text, " " * (" " in to_sentence([reasons[-1].text, word.text]))
+            if words:
+                text, gap = word.text, " " * (" " in to_sentence([words[-1].text, word.text]))
             else:
                 capital = word.text[:1].title() + word.text[1:]
                 text, gap = capital if self.caption.text.startswith(capital) else word.text, ""
-            reasons.append(self._mean(text, gap, word.probability, [word]))
-        return reasons
+            words.append(self._mean(text, gap, word.probability, [word]))
+        return words
 
     @property
     def stop(self) -> str:
@@ -72,7 +80,7 @@ class Explanation:
         return self.caption.text.removeprefix("".join(word.gap + word.text for word in self.words))
 
     @property
-    def overall(self) -> Reason:
+    def overall(self) -> WordEvidence:
         return self._mean(self.caption.text, "", self.caption.confidence, self.caption.words)
 
     @property
@@ -94,15 +102,15 @@ class Explanation:
             f"{hours}:{minutes:02}" if hours else f"{minutes}"
         ) + f":{rest:0{digits + 3}.{digits}f}"
 
-    def _mean(self, text: str, gap: str, probability: float, words: Sequence[Word]) -> Reason:
+    def _mean(self, text: str, gap: str, probability: float, words: Sequence[Word]) -> WordEvidence:
         if not words:
-            return Reason(text, gap, probability, {}, {})
+            return WordEvidence(text, gap, probability, {}, {})
         pathways = {name: fmean(w.pathways[name] for w in words) for name in words[0].pathways}
         attention = {
             name: {time: fmean(w.attention[name][i] for w in words) for i, time in enumerate(times)}
             for name, times in self.caption.times.items()
         }
-        return Reason(text, gap, probability, pathways, attention)
+        return WordEvidence(text, gap, probability, pathways, attention)
 
 
 def explain(captions: Sequence[Caption], side: int) -> Iterator[Explanation]:

@@ -1,8 +1,8 @@
 """The explanation as a figure for print: the film strip, and under it a column for each word."""
 
+import io
 from collections.abc import Sequence
 from math import ceil
-from pathlib import Path
 
 from matplotlib import font_manager, ft2font
 from matplotlib.axes import Axes
@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.textpath import text_to_path
 
-from vidtell.explain.explanation import LOOKS, OTHER_LOOK, Explanation, Reason, explain
-from vidtell.output.terminal import printable
+from vidtell.explain.explanation import LOOKS, NEUTRAL, Explanation, WordEvidence, explain
 from vidtell.results import Description
+from vidtell.terminal import printable
 
 # Lengths are in inches, from the top left corner.
 _WIDTH, _MARGIN, _LABELS = 7.5, 0.1, 0.9
@@ -22,8 +22,8 @@ _WORD_POINTS = 11
 _INK, _GREY, _FAINT = "#1A1A1A", "#595959", "#EBEBEB"
 
 
-def draw(description: Description, path: Path) -> None:
-    """Write a PNG with a panel for each caption. It needs no display."""
+def draw(description: Description) -> bytes:
+    """A PNG with a panel for each caption. It needs no display."""
     sheet = Figure(dpi=_DPI)
     pen = _Pen(sheet.add_axes((0, 0, 1, 1)), "".join(c.text for c in description.captions))
     for it in explain(description.captions, side=480):
@@ -37,7 +37,8 @@ def draw(description: Description, path: Path) -> None:
     pen.axes.set(xlim=(-_MARGIN, _WIDTH + _MARGIN), ylim=(pen.y, 0))
     pen.axes.set_axis_off()
     sheet.set_size_inches(_WIDTH + 2 * _MARGIN, pen.y)
-    sheet.savefig(path, format="png", dpi=_DPI, facecolor="white")
+    sheet.savefig(png := io.BytesIO(), format="png", dpi=_DPI, facecolor="white")
+    return png.getvalue()
 
 
 class _Pen:
@@ -82,7 +83,7 @@ class _Pen:
 def _families(letters: str) -> list[str]:
     """Matplotlib's own font, then installed ones for the letters that it lacks."""
     families: list[str] = []
-    missing = set(printable(letters)) | {OTHER_LOOK[1]}
+    missing = set(printable(letters)) | {shape for _, shape in LOOKS}
     fonts = [font for font in font_manager.fontManager.ttflist if "Last Resort" not in font.name]
     for font in sorted(fonts, key=lambda font: font.name != "DejaVu Sans"):
         face = ft2font.FT2Font(font.fname)
@@ -110,12 +111,12 @@ def _strip(pen: _Pen, it: Explanation) -> None:
     pen.y += ceil(len(it.moments) / columns) * (height + 0.22)
 
 
-def _lines(pen: _Pen, words: Sequence[Reason]) -> list[list[tuple[Reason, float]]]:
+def _lines(pen: _Pen, words: Sequence[WordEvidence]) -> list[list[tuple[WordEvidence, float]]]:
     """The words with their columns' widths, in lines of about equal length that fit the sheet."""
     room = _WIDTH - _LABELS
     widths = [min(max(pen.width(word.text) + 0.1, _COLUMN), room) for word in words]
     fair = sum(widths) / max(ceil(sum(widths) / room), 1)
-    lines: list[list[tuple[Reason, float]]] = []
+    lines: list[list[tuple[WordEvidence, float]]] = []
     used = room
     for word, width in zip(words, widths, strict=True):
         if used + width > room or used >= fair:
@@ -130,7 +131,7 @@ def _lines(pen: _Pen, words: Sequence[Reason]) -> list[list[tuple[Reason, float]
     return [[(word, max(width, least)) for word, width in line] for line in lines]
 
 
-def _words(pen: _Pen, it: Explanation, line: Sequence[tuple[Reason, float]]) -> None:
+def _words(pen: _Pen, it: Explanation, line: Sequence[tuple[WordEvidence, float]]) -> None:
     words = [word for word, _ in line]
     width = min(room for _, room in line) - 0.08  # every bar has one scale
     starts, left = [], _LABELS
@@ -139,11 +140,17 @@ def _words(pen: _Pen, it: Explanation, line: Sequence[tuple[Reason, float]]) -> 
         left += room
 
     for (word, room), x in zip(line, starts, strict=True):
-        colour, shape = LOOKS.get(word.pathway, OTHER_LOOK) if word.pathway else (_INK, "")
+        colour, shape = LOOKS[it.looks[word.pathway]] if word.pathway else (_INK, "")
         points = _WORD_POINTS * min(room / (pen.width(word.text) + 0.05), 1)
         pen.text(x + width / 2, 0.2, word.text, points, colour, "center", "bold")
         pen.text(x + width / 2, 0.4, shape, 8, colour, "center")
     pen.y += 0.5 if words[0].pathways else 0.38
+
+    def label(name: str, y: float) -> str:
+        colour, shape = LOOKS[it.looks[name]]
+        pen.text(0, y, shape, 7.5, colour)
+        pen.text(0.15, y, name, 7.5, _INK)
+        return colour
 
     def bars(shares: Sequence[float], colour: str) -> None:
         for share, x in zip(shares, starts, strict=True):
@@ -153,21 +160,19 @@ def _words(pen: _Pen, it: Explanation, line: Sequence[tuple[Reason, float]]) -> 
         pen.y += _ROW
 
     for name in words[0].pathways:
-        _label(pen, name, _ROW / 2)
-        bars([word.pathways[name] for word in words], LOOKS.get(name, OTHER_LOOK)[0])
+        bars([word.pathways[name] for word in words], label(name, _ROW / 2))
     pen.y += 0.04
     pen.text(0.15, _ROW / 2, "probability", 7.5, _INK)
-    bars([word.probability for word in words], OTHER_LOOK[0])
+    bars([word.probability for word in words], NEUTRAL)
 
     top, count = it.top, len(it.moments)
     for name in words[0].attention:
-        _label(pen, name, _CHART - 0.2)
+        colour = label(name, _CHART - 0.2)
         pen.text(0.15, _CHART - 0.07, "attention", 7.5, _GREY)
         for word, x in zip(words, starts, strict=True):
             pen.box(x, _CHART, width, 0.006, _GREY)
             for moment, weight in word.attention[name].items():
                 at, height = it.moments.index(moment) + 0.1, weight / top * (_CHART - 0.07)
-                colour = LOOKS.get(name, OTHER_LOOK)[0]
                 pen.box(
                     x + at * width / count, _CHART - height, 0.8 * width / count, height, colour
                 )
@@ -179,9 +184,3 @@ def _words(pen: _Pen, it: Explanation, line: Sequence[tuple[Reason, float]]) -> 
                 pen.text(x + (number - 0.5) * width / count, 0.08, str(number), 6, _GREY, "center")
         pen.y += 0.12
     pen.y += _MARGIN
-
-
-def _label(pen: _Pen, name: str, y: float) -> None:
-    colour, shape = LOOKS.get(name, OTHER_LOOK)
-    pen.text(0, y, shape, 7.5, colour)
-    pen.text(0.15, y, name, 7.5, _INK)

@@ -9,9 +9,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from markupsafe import Markup
 from PIL.Image import Image
 
-from vidtell.explain.explanation import LOOKS, OTHER_LOOK, Explanation, explain
-from vidtell.output.terminal import printable
+from vidtell.explain.explanation import LOOKS, NEUTRAL, Explanation, explain
 from vidtell.results import Description
+from vidtell.terminal import printable
 
 _SIDE, _SCENE_SIDE = 320, 224  # pixels; a long video has thousands of frames to show
 
@@ -33,7 +33,7 @@ _TEMPLATES.filters["embedded"] = _embedded
 
 @cache
 def stylesheet() -> Markup:
-    return Markup(_TEMPLATES.get_template("explanation.css").render(looks=LOOKS, other=OTHER_LOOK))
+    return Markup(_TEMPLATES.get_template("explanation.css").render(looks=LOOKS, grey=NEUTRAL))
 
 
 def fragments(description: Description) -> Iterator[tuple[Explanation, Markup]]:

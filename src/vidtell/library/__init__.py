@@ -1,1 +1,1 @@
-"""Captions of many videos, delivered as they finish, and never made twice."""
+"""Work on files and folders of videos: finding them, captioning them once, and resuming."""

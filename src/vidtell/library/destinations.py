@@ -7,108 +7,98 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Protocol, TextIO
+from typing import TextIO
 
 from vidtell.errors import VideoError, VidtellError
+from vidtell.files import check_output, claim, is_stream, real_path
 from vidtell.library.file import OutputFile
-from vidtell.library.ledger import EDITED, claim, record_of
-from vidtell.library.request import SUBTITLES, Result, Settings, format_for
+from vidtell.library.record import EDITED, RECORDS, Settings, record_path
 from vidtell.messages import counted, listed
-from vidtell.output.rows import check_output, heading
+from vidtell.output import FORMATS, format_of
+from vidtell.output.rows import VideoRows
+from vidtell.terminal import printable
 from vidtell.video.discovery import VideoFile
 
-_DESCRIPTORS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
-
-
-class Destination(Protocol):
-    pending: list[VideoFile]
-    """The videos that are still to be captioned."""
-
-    def put(self, video: VideoFile, result: Result | None) -> None:
-        """Take a pending video's result, or None if it failed. They come in any order."""
-
-    def finish(self) -> None: ...
+STANDARD_OUTPUT = Path("-")
 
 
 @contextmanager
 def open_destination(
     path: Path | None,
     videos: Sequence[VideoFile],
-    settings: Settings,
+    format: str,
+    settings: Callable[[], Settings],
     *,
     alone: bool,
     overwrite: bool,
     note: Callable[[str], None],
     fail: Callable[[VideoError], None],
-) -> Iterator[Destination]:
-    """`alone` is for one video that was named by itself. `fail` hears of any that have no place."""
-    subtitles = settings.format in SUBTITLES
-    streamed = path is None or _is_stream(path)
-    folder = path is not None and not streamed and subtitles and _is_folder(path, alone)
+) -> "Iterator[Stream | OutputFile | SubtitleFolder]":
+    """`alone` is for one video that was named by itself. `fail` is told of any that are refused."""
+    streamed = path is None or path == STANDARD_OUTPUT or is_stream(path)
+    subtitles = FORMATS[format].subtitles and path is not None
+    folder = subtitles and not streamed and path is not None and _is_folder(path, alone)
     if subtitles and len(videos) > 1 and not folder:
         raise VidtellError(
-            f"subtitles for several videos go to one file each: add --format {settings.format} "
-            "-o FOLDER"
+            f"subtitles for several videos go to one file each: add --format {format} -o FOLDER"
         )
-    destination: Destination
+    destination: Stream | OutputFile | SubtitleFolder
     with ExitStack() as stack:
-        if path is None or streamed:
-            # Appending keeps what the shell's >> was meant to keep.
-            stream = (
-                stack.enter_context(path.open("a", encoding="utf-8", newline="")) if path else None
-            )
-            destination = _Stream(stream, videos, settings, named=not alone)
+        if path is None or path == STANDARD_OUTPUT:
+            # A progress bar swaps sys.stdout, so it is looked up for each write.
+            destination = Stream(lambda: sys.stdout if path else None, videos, format, not alone)
+        elif streamed:  # appending keeps what the shell's >> was meant to keep
+            file = stack.enter_context(path.open("a", encoding="utf-8", newline=""))
+            destination = Stream(lambda: file, videos, format, not alone)
         elif folder:
-            stack.enter_context(claim(path, folder=True))
-            destination = _Folder(path, videos, settings, overwrite, fail)
+            stack.enter_context(claim(path, path / RECORDS / "folder.lock"))
+            destination = SubtitleFolder(path, videos, settings(), overwrite, note, fail)
         else:
             if path.is_dir():
                 raise VidtellError(f"{path}: is a folder; name a file, or add --format srt or vtt")
-            if not record_of(path).exists():  # before a lock is left beside somebody's file
-                check_output(path, overwrite)
-            stack.enter_context(claim(path, folder=False))
-            destination = file = OutputFile(path, videos, settings, overwrite, named=not alone)
-            if file.conflict:
-                raise VidtellError(
-                    f"{path}: {file.conflict}; name another file, or add --overwrite"
-                )
-            if others := [entry.result.rows[0].video for entry in file.others.values()]:
+            check_output(path, overwrite or record_path(path).exists())  # before any lock is left
+            stack.enter_context(claim(path, record_path(path).with_suffix(".lock")))
+            destination = OutputFile(path, videos, settings(), overwrite, note, named=not alone)
+            if destination.conflict and not overwrite:
+                raise VidtellError(_refusal(path, destination.conflict))
+            if others := [entry.result.rows[0].video for entry in destination.others.values()]:
                 note(
-                    f"{path}: keeps the rows of {counted(len(others), 'video')} not named this "
-                    f"time ({listed(others)}); --overwrite drops them"
+                    f"{path}: keeps the rows of {counted(len(others), 'video')} not found this "
+                    f"time ({listed(others)}); --overwrite drops them, unless their folder is gone"
                 )
         yield destination
         destination.finish()
 
 
-class _Stream:
+class Stream:
     """It cannot be put in order afterwards, so a result waits for those before it."""
 
     def __init__(
-        self, stream: TextIO | None, videos: Sequence[VideoFile], settings: Settings, named: bool
+        self,
+        file: Callable[[], TextIO | None],
+        videos: Sequence[VideoFile],
+        format: str,
+        named: bool,
     ) -> None:
-        self.pending = list(videos)
-        self._stream, self._format, self._named = stream, settings.format, named
-        self._heading = heading(settings.format)
-        self._awaited = deque(videos)
-        self._early: dict[VideoFile, Result | None] = {}
+        self.pending, self._awaited = list(videos), deque(videos)
+        self.results: dict[VideoFile, VideoRows | None] = {}
+        self._file, self._format, self._named, self._begun = file, FORMATS[format], named, False
 
-    def put(self, video: VideoFile, result: Result | None) -> None:
-        self._early[video] = result
-        stream = self._stream or sys.stdout  # afresh: a progress bar puts its own in place
-        while self._awaited and self._awaited[0] in self._early:
-            if ready := self._early.pop(self._awaited.popleft()):
-                stream.write(
-                    self._heading + ready.render(self._format, self._named, stream.isatty())
-                )
-                stream.flush()
-                self._heading = ""
+    def put(self, video: VideoFile, result: VideoRows | None) -> None:
+        self.results[video] = result
+        while (file := self._file()) and self._awaited and self._awaited[0] in self.results:
+            if ready := self.results[self._awaited.popleft()]:
+                lead = self._format.separator if self._begun else self._format.header
+                text = self._format.render(_escaped(ready) if file.isatty() else ready, self._named)
+                print(lead + text, end="", file=file, flush=True)
+                self._begun = True
 
     def finish(self) -> None:
-        pass
+        if (file := self._file()) and self._format.footer:
+            file.write(("" if self._begun else self._format.header) + self._format.footer)
 
 
-class _Folder:
+class SubtitleFolder:
     """A subtitle file for each video. One that must be left alone does not stop the others."""
 
     def __init__(
@@ -117,28 +107,54 @@ class _Folder:
         videos: Sequence[VideoFile],
         settings: Settings,
         overwrite: bool,
+        note: Callable[[str], None],
         fail: Callable[[VideoError], None],
     ) -> None:
         self._files: dict[VideoFile, OutputFile] = {}
+        self._corrected: dict[VideoFile, VideoRows] = {}
+        extension = FORMATS[settings.format].extensions[0]
+        inputs = {real_path(v.path): [v.path] for v in videos if v.path.suffix.lower() == extension}
         for video, name in zip(videos, _file_names(videos), strict=True):
-            path = folder / f"{name}.{settings.format}"
+            path = folder / (name + extension)
             try:
-                file = OutputFile(path, [video], settings, overwrite, among_many=True)
-            except OSError as error:  # a name that is too long, or a folder in the way
+                check_output(path, True, inputs.get(real_path(path), ()))
+                file = OutputFile(path, [video], settings, overwrite, note, in_folder=True)
+                if overwrite or not file.conflict:
+                    self._files[video] = file
+                elif file.conflict == EDITED and not file.pending:  # corrected, and so done
+                    self._corrected |= file.results
+                else:
+                    raise VidtellError(_refusal(path, file.conflict))
+            except VidtellError as error:
+                fail(VideoError(video.path, str(error)))
+            except OSError as error:  # a name that is too long, say
                 fail(VideoError(video.path, f"{path}: {error.strerror}"))
-                continue
-            if not file.conflict:
-                self._files[video] = file
-            elif file.conflict != EDITED or file.pending:  # corrected subtitles count as done
-                fail(VideoError(video.path, f"{path} {file.conflict}; --overwrite replaces it"))
         self.pending = [video for video, file in self._files.items() if file.pending]
 
-    def put(self, video: VideoFile, result: Result | None) -> None:
+    @property
+    def results(self) -> dict[VideoFile, VideoRows]:
+        return self._corrected | {v: r for f in self._files.values() for v, r in f.results.items()}
+
+    def put(self, video: VideoFile, result: VideoRows | None) -> None:
         self._files[video].put(video, result)
 
     def finish(self) -> None:
         for file in self._files.values():
             file.finish()
+
+
+def _refusal(path: Path, conflict: str) -> str:
+    return f"{path} {conflict}; name another output, or add --overwrite, which backs up any edits"
+
+
+def _escaped(result: VideoRows) -> VideoRows:
+    rows = (
+        row._replace(
+            video=printable(row.video), id=printable(row.id), caption=printable(row.caption)
+        )
+        for row in result.rows
+    )
+    return VideoRows(tuple(rows), result.split)
 
 
 def _file_names(videos: Sequence[VideoFile]) -> Iterator[str]:
@@ -153,13 +169,5 @@ def _file_names(videos: Sequence[VideoFile]) -> Iterator[str]:
                 break
 
 
-def _is_stream(path: Path) -> bool:
-    """/dev/stdout is one even when the shell has pointed it at a file."""
-    special = path.absolute().parent in _DESCRIPTORS or (path.exists() and not path.is_file())
-    return special and not path.is_dir()
-
-
 def _is_folder(path: Path, alone: bool) -> bool:
-    if path.exists():
-        return path.is_dir()
-    return not (format_for(path) in SUBTITLES or (alone and path.suffix))
+    return path.is_dir() if path.exists() else not (format_of(path) or (alone and path.suffix))

@@ -7,8 +7,7 @@ from pathlib import Path
 from vidtell.errors import VidtellError
 from vidtell.files import check_output, write_output
 from vidtell.output import csv, json, subtitles, text
-from vidtell.output.format import Format, VideoRows
-from vidtell.output.rows import Row
+from vidtell.output.rows import Format, Row, VideoRows
 from vidtell.progress import SILENT, Reporter
 
 FORMATS: dict[str, Format] = {

@@ -3,8 +3,7 @@
 import csv
 import io
 
-from vidtell.output.format import Format, VideoRows
-from vidtell.output.rows import Row
+from vidtell.output.rows import Format, Row, VideoRows
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

@@ -2,8 +2,7 @@
 
 import json
 
-from vidtell.output.format import Format
-from vidtell.output.rows import Row
+from vidtell.output.rows import Format, Row
 from vidtell.terminal import printable
 
 

@@ -1,7 +1,8 @@
 """What the plots have in common."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,13 @@ PATHWAY_STYLES = {
     "correlation": ("#009E73", "^"),
 }
 """A colour from Okabe and Ito's colour-blind palette, and a marker so that colour is not all."""
+SPARE_STYLES = [(("#CC79A7", "#E69F00", "#56B4E9")[n % 3], "v*<>"[n % 4]) for n in range(12)]
+
+
+def pathway_styles(names: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """A colour and a marker for each pathway or channel. Those not known take the spare ones."""
+    spare = cycle(SPARE_STYLES)
+    return {name: PATHWAY_STYLES.get(name) or next(spare) for name in dict.fromkeys(names)}
 
 
 @contextmanager

@@ -1,21 +1,10 @@
-"""Captions as text, JSON Lines or CSV."""
+"""Output rows, and what a format that writes them is made of."""
 
-import csv
-import io
-import json
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from vidtell.files import check_output as check_output
-from vidtell.options import RowFormat
-from vidtell.results import Caption
-from vidtell.terminal import printable
-
-_BY_EXTENSION: dict[str, RowFormat] = {".jsonl": "jsonl", ".json": "jsonl", ".csv": "csv"}
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_BYTE_ORDER_MARK = "\ufeff"  # spreadsheets take a CSV file without it for a local code page
+from vidtell.results import Caption, Description
 
 
 class Row(NamedTuple):
@@ -38,67 +27,58 @@ def clock(seconds: float) -> str:
     return f"{minutes // 60:02}:{minutes % 60:02}:{thousandths / 1000:06.3f}"
 
 
-def heading(kind: str) -> str:
-    """What comes before the first row."""
-    return ",".join(Row._fields) + "\r\n" if kind == "csv" else ""
+class VideoRows(NamedTuple):
+    """One video's rows, which are written together."""
+
+    rows: tuple[Row, ...]
+    split: bool
+    """Whether they are scenes."""
+
+    @classmethod
+    def of(cls, video: str, name: str, description: Description) -> Self:
+        rows = (Row.of(video, name, caption) for caption in description.captions)
+        return cls(tuple(rows), description.split)
 
 
-def file_heading(kind: str) -> str:
-    return _BYTE_ORDER_MARK * (kind == "csv") + heading(kind)
+@dataclass(frozen=True)
+class Format:
+    """A file is the header, each video's rendered rows with separators between, and the footer."""
+
+    render: Callable[[VideoRows, bool], str]
+    """Takes a video's rows, and whether the reader needs to be told which video they are of."""
+    media_type: str
+    extensions: tuple[str, ...] = ()
+    header: str = ""
+    separator: str = ""
+    footer: str = ""
+    byte_order_mark: bool = False
+    """Whether a file starts with one. A stream never does."""
+    subtitles: bool = False
+    """Subtitles hold one video, which is split into scenes by default."""
+
+    def join(self, rendered: Iterable[str]) -> str:
+        """A whole file, from each video's rendered rows."""
+        body = self.separator.join(rendered)
+        return "\ufeff" * self.byte_order_mark + self.header + body + self.footer
+
+    def document(self, video: VideoRows, named: bool = True) -> str:
+        """A whole file for one video."""
+        return self.join([self.render(video, named)])
 
 
-def to_lines(
-    rows: Iterable[Row],
-    kind: RowFormat,
-    *,
-    named: bool = True,
-    timed: bool = False,
-    terminal: bool = False,
-) -> str:
-    """Text lines begin with the video's path if `named`, and then its times if `timed`."""
-    if kind == "jsonl":
-        return "".join(f"{_json_line(row)}\n" for row in rows)
-    if kind == "text":
-        return "".join(f"{_text_line(row, named, timed)}\n" for row in rows)
-    text = io.StringIO()
-    csv.writer(text).writerows([_cell(value, terminal) for value in row] for row in rows)
-    return text.getvalue()
+def __getattr__(name: str) -> object:
+    """The former calls of `evaluate -o`, until it uses `write_rows`."""
+    from contextlib import contextmanager
 
+    from vidtell import files, output
 
-def to_csv(rows: Iterable[Row]) -> str:
-    """A whole CSV file."""
-    return file_heading("csv") + to_lines(rows, "csv")
+    @contextmanager
+    def row_writer(path, _):  # type: ignore[no-untyped-def]
+        rows: list[Row] = []
+        yield rows.append
+        output.write_rows(path, rows, overwrite=True)
 
-
-def format_of(path: Path | None, default: RowFormat) -> RowFormat:
-    """The format that a file's extension asks for."""
-    return _BY_EXTENSION.get(path.suffix.lower(), default) if path else default
-
-
-@contextmanager
-def row_writer(path: Path, kind: RowFormat) -> Iterator[Callable[[Row], None]]:
-    """Yield a function that takes rows, and write them at the end, if there are any."""
-    rows: list[Row] = []
-    yield rows.append
-    if rows:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(file_heading(kind) + to_lines(rows, kind), encoding="utf-8", newline="")
-
-
-def _text_line(row: Row, named: bool, timed: bool) -> str:
-    times = f"{clock(row.start)}-{clock(row.end)}"
-    return "\t".join(map(printable, [row.video] * named + [times] * timed + [row.caption]))
-
-
-def _json_line(row: Row) -> str:
-    """Letters as they are, unless the row has characters that a terminal or a line reader obeys."""
-    line = json.dumps(row._asdict(), ensure_ascii=False)
-    return line if printable(line) == line else json.dumps(row._asdict())
-
-
-def _cell(value: str | float, terminal: bool) -> str | float:
-    if not isinstance(value, str):
-        return value
-    text = f"'{value}" if value.startswith(_FORMULA_STARTS) else value
-    # A file's name need not be valid text.
-    return printable(text) if terminal else text.encode(errors="backslashreplace").decode()
+    former = {"check_output": files.check_output, "format_of": lambda *_: None}
+    if name not in (*former, "row_writer"):
+        raise AttributeError(name)
+    return former.get(name, row_writer)

@@ -1,7 +1,6 @@
 """Plain text: a line for each row, with tabs between the path, the times and the caption."""
 
-from vidtell.output.format import Format, VideoRows
-from vidtell.output.rows import clock
+from vidtell.output.rows import Format, VideoRows, clock
 from vidtell.terminal import printable
 
 

@@ -8,17 +8,10 @@ from pydantic import BaseModel, Field
 
 from vidtell.errors import VideoError, VidtellError
 from vidtell.explain.markup import fragments
-from vidtell.output.rows import Row, to_csv
-from vidtell.output.subtitles import to_srt, to_vtt
+from vidtell.output import FORMATS
+from vidtell.output.rows import VideoRows
 from vidtell.results import Description
 from vidtell.server.uploads import Upload
-
-FILES = {
-    "csv": (to_csv, "text/csv"),
-    "srt": (to_srt, "application/x-subrip; charset=utf-8"),
-    "vtt": (to_vtt, "text/vtt"),
-}
-"""Each format's writer and media type."""
 
 
 class Scene(BaseModel):
@@ -42,7 +35,7 @@ class Answer(Scene):
 class Health(BaseModel):
     status: str = "ok"
     version: str
-    requests: int = Field(description="Uploads in hand now.")
+    requests: int = Field(description="Uploads being handled now.")
     queue: int = Field(description="The most uploads that it takes at once.")
     max_upload: int = Field(description="Bytes.")
 
@@ -51,12 +44,8 @@ class Refusal(BaseModel):
     detail: str = Field(description="The cause.")
 
 
-def rows_of(upload: Upload, description: Description) -> list[Row]:
-    return [Row.of(upload.name, upload.id, caption) for caption in description.captions]
-
-
 def answer(upload: Upload, description: Description) -> Answer:
-    rows = rows_of(upload, description)
+    rows = VideoRows.of(upload.name, upload.id, description).rows
     seconds: dict[str, float] = defaultdict(float)
     for row in rows:
         seconds[row.caption] += row.end - row.start
@@ -70,15 +59,15 @@ def answer(upload: Upload, description: Description) -> Answer:
 
 def page_events(upload: Upload, description: Description) -> Iterator[dict[str, Any]]:
     """Each scene with its explanation as it is drawn, and then the files to download."""
-    rows = rows_of(upload, description)
-    for row, (it, html) in zip(rows, fragments(description), strict=True):
+    video = VideoRows.of(upload.name, upload.id, description)
+    for row, (it, html) in zip(video.rows, fragments(description), strict=True):
         scene = {**row._asdict(), "time": it.time(row.start), "html": html}
-        yield {"scene": scene, "of": len(rows)}
+        yield {"scene": scene, "of": len(video.rows)}
     yield {
         "id": upload.id,
         "split": description.split,
         "warning": description.warning,
-        "downloads": {kind: write(rows) for kind, (write, _) in FILES.items()},
+        "downloads": {name: format.document(video) for name, format in FORMATS.items()},
     }
 
 

@@ -15,10 +15,12 @@ from fastapi.staticfiles import StaticFiles
 from vidtell import __version__
 from vidtell.errors import VidtellError
 from vidtell.explain.markup import stylesheet
+from vidtell.output import FORMATS
+from vidtell.output.rows import VideoRows
 from vidtell.server import answers
 from vidtell.server.batcher import Batcher, Job
 from vidtell.server.guard import Guard
-from vidtell.server.uploads import Limits, Reception, Upload, request_body
+from vidtell.server.uploads import Limits, Upload, UploadQueue, request_body
 
 _STATIC = Path(__file__).parent / "static"
 _TICK = 0.25  # seconds between looks at a job's progress, and at whether its client is still there
@@ -31,18 +33,18 @@ _REFUSALS = {
     503: "The queue is full. Try again after `Retry-After` seconds.",
 }
 _RESPONSES: dict[int | str, dict[str, Any]] = {
-    200: {"content": {media: {} for _, media in answers.FILES.values()}},
+    200: {"content": {format.media_type: {} for format in FORMATS.values()}},
     **{code: {"model": answers.Refusal, "description": why} for code, why in _REFUSALS.items()},
 }
 
 
 def create_app(batcher: Batcher, limits: Limits, names: Iterable[str] = ()) -> FastAPI:
     """`names` are the host names, besides localhost, that clients may call the server by."""
-    reception = Reception(limits)
+    uploads = UploadQueue(limits)
 
     async def submitted(request: Request) -> AsyncIterator[tuple[Upload, Job]]:
         """FastAPI leaves this block once the answer is sent, or the client has gone."""
-        async with reception.admit(request) as upload:
+        async with uploads.admit(request) as upload:
             job = Job(
                 upload.path, upload.options.by_scene, upload.options.beam, upload.options.style
             )
@@ -83,8 +85,11 @@ def create_app(batcher: Batcher, limits: Limits, names: Iterable[str] = ()) -> F
             raise HTTPException(422, f"{upload.name}: {answers.cause(error)}") from error
         if upload.options.format == "json":
             return answers.answer(upload, description)
-        write, media = answers.FILES[upload.options.format]
-        return Response(write(answers.rows_of(upload, description)), media_type=media)
+        format, rows = (
+            FORMATS[upload.options.format],
+            VideoRows.of(upload.name, upload.id, description),
+        )
+        return Response(format.document(rows, named=False), media_type=format.media_type)
 
     @app.post("/explanations", include_in_schema=False)
     async def explanations(work: Annotated[tuple[Upload, Job], Depends(submitted)]) -> Response:
@@ -97,7 +102,7 @@ def create_app(batcher: Batcher, limits: Limits, names: Iterable[str] = ()) -> F
         """Whether the server is up, and how busy it is."""
         return answers.Health(
             version=__version__,
-            requests=reception.in_hand,
+            requests=uploads.active,
             queue=limits.queue,
             max_upload=limits.upload,
         )

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from vidtell.errors import VidtellError
 
-_GRACE = 3  # seconds that requests in hand get to finish
+_GRACE = 3  # seconds that open requests get to finish
 
 
 def listen(host: str, port: int) -> socket.socket:

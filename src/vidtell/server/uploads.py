@@ -8,17 +8,38 @@ from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import HTTPException, Request
+from pydantic import Field
 from starlette.datastructures import FormData, UploadFile
 from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
 from vidtell.errors import VidtellError
-from vidtell.server.options import Options
+from vidtell.options import MAX_BEAM, Style
+from vidtell.output import FORMATS
+from vidtell.schema import Schema
 
 _HOW = "send the file itself in a multipart form, as the field `video`"
+
+
+class Options(Schema):
+    """The options of `vidtell caption`, less any that name a file or the machine's settings."""
+
+    style: Style | None = Field(None, description="detailed, the default, or brief.")
+    beam: int | None = Field(None, ge=1, le=MAX_BEAM, description="The search's width.")
+    scenes: bool | None = Field(
+        None, description="A caption for each scene. On for subtitles and past two minutes."
+    )
+    format: Literal[tuple(FORMATS)] = Field(  # type: ignore[valid-type]
+        "json", description="All but json answer with what the command would write."
+    )
+
+    @property
+    def by_scene(self) -> bool | None:
+        """Whether to split the video; `None` leaves it to the video's length."""
+        return True if self.scenes is None and FORMATS[self.format].subtitles else self.scenes
 
 
 @dataclass(frozen=True)
@@ -26,7 +47,7 @@ class Limits:
     upload: int
     """Bytes in a request's body."""
     queue: int
-    """Requests in hand at once, from their first byte to their answer."""
+    """Requests at once, from their first byte to their answer."""
     silence: float = 60
     """Seconds for which an upload may send nothing before it loses its place."""
 
@@ -43,12 +64,12 @@ class Upload:
         return PureWindowsPath(self.name).stem  # which takes either kind of slash
 
 
-class Reception:
+class UploadQueue:
     """Lets requests in while there is room. It belongs to the event loop's thread."""
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
-        self.in_hand = 0
+        self.active = 0
 
     @asynccontextmanager
     async def admit(self, request: Request) -> AsyncIterator[Upload]:
@@ -56,14 +77,14 @@ class Reception:
         self._check_size(int(request.headers.get("content-length", 0)))
         if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
             raise HTTPException(415, _HOW)
-        if self.in_hand >= self.limits.queue:
+        if self.active >= self.limits.queue:
             raise HTTPException(503, "the server is busy; try again soon", {"Retry-After": "2"})
-        self.in_hand += 1
+        self.active += 1
         try:
             with ExitStack() as files:
                 yield await self._receive(request, files)
         finally:
-            self.in_hand -= 1
+            self.active -= 1
 
     async def _receive(self, request: Request, files: ExitStack) -> Upload:
         try:

@@ -1,13 +1,26 @@
 """From the paths that a user names to video files, each with an id."""
 
 import os
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from vidtell.errors import VideoError
-from vidtell.files import VIDEO_EXTENSIONS
+from vidtell.files import VIDEO_EXTENSIONS, is_text
+from vidtell.messages import counted, listed
+
+# Hidden folders, and the bins, snapshots and thumbnails of Windows, macOS and NAS systems.
+_SKIPPED_FOLDERS = re.compile(
+    r"\..*|[#@$~_]+(recycle([ ._-]?bin)?|trash|(recently-)?snapshots?|snapsht|sharesnap|eadir|thumb"
+    r"|transcode|tmp|macosx|gmt-[\d.-]+)|recycle[rd]|recycle[ ._]bin|trashbox|network trash folder"
+    r"|temporary items|system volume information|lost\+found|found\.\d+|backups\.backupdb",
+    re.IGNORECASE,
+)
+_SKIPPED_FILES = (".trashed-", ".pending-")  # Android's deleted and unfinished videos
+_ALSO_TEXT = (".ts", ".mts", ".mod", ".264", ".265", ".360", ".avc", ".dif", ".evo", ".nut", ".trp")
 
 
 @dataclass(frozen=True)
@@ -16,55 +29,74 @@ class VideoFile:
     path: Path
 
 
-def find_videos(paths: Iterable[Path]) -> tuple[list[VideoFile], list[VideoError]]:
+def find_videos(
+    paths: Iterable[Path], note: Callable[[str], None] = lambda text: None
+) -> tuple[list[VideoFile], list[VideoError]]:
     """The named files and the videos under the named folders, and the folders that gave none.
 
     An id is the file's name less its extension, with the sub-folders below a named folder. Files
     that would share an id get as many parent folders, then the extension, as tell them apart.
+    `note` is told what was skipped.
     """
-    ids: dict[Path, str] = {}
+    found: dict[tuple[str, ...], tuple[Path, int]] = {}
     failures: list[VideoError] = []
+    skipped: list[Path] = []
     for path in paths:
-        if not os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
-            ids.setdefault(path, path.stem)
-            continue
-        inside = list(_walk(path, failures))
-        if not inside:
+        folder = os.path.isdir(path)  # noqa: PTH112 - unlike Path.is_dir, it never raises
+        if not (files := list(_walk(path, failures, skipped)) if folder else [path]):
             failures.append(VideoError(path, "no videos in this folder"))
-        for file in inside:
-            ids.setdefault(file, file.relative_to(path).with_suffix("").as_posix())
-
-    namesakes: dict[str, dict[Path, Path]] = defaultdict(dict)
-    for file, name in ids.items():
-        namesakes[name].setdefault(Path(os.path.abspath(file)), file)  # noqa: PTH100 - keeps links
-    unique: dict[Path, str] = {}
-    for name, files in namesakes.items():
-        names = [name] if len(files) == 1 else _tell_apart(list(files))
-        unique.update(zip(files.values(), names, strict=True))
-    return [VideoFile(unique[file], file) for file in ids if file in unique], failures
+        absolute = Path(os.path.abspath(path))  # noqa: PTH100 - it keeps links
+        root = (absolute.drive.strip(":\\"), *absolute.parts[1:])
+        for file in files:
+            found.setdefault(root + file.parts[len(path.parts) :], (file, len(root) - (not folder)))
+    if skipped:
+        what = "bins, snapshots, thumbnails, hidden folders or text"
+        note(f"Skipped {counted(len(skipped), 'item')}, as {what}: {listed(map(str, skipped))}")
+    ids = _unique_ids({parts: start for parts, (_, start) in found.items()})
+    return [VideoFile(ids[parts], file) for parts, (file, _) in found.items()], failures
 
 
-def _walk(root: Path, failures: list[VideoError]) -> Iterator[Path]:
+def _walk(root: Path, failures: list[VideoError], skipped: list[Path]) -> Iterator[Path]:
     def unreadable(error: OSError) -> None:
         failures.append(VideoError(Path(error.filename), str(error.strerror).lower()))
 
     seen = set()
     for folder, subfolders, names in os.walk(root, onerror=unreadable, followlinks=True):
-        real = os.path.realpath(folder)
-        if real in seen:  # a link that leads back into the tree
+        if (real := os.path.realpath(folder)) in seen:  # a link that leads back into the tree
             subfolders.clear()
             continue
         seen.add(real)
-        subfolders.sort()
+        unwanted = sorted(filter(_SKIPPED_FOLDERS.fullmatch, subfolders))
+        skipped += [Path(folder, name) for name in unwanted if not name.endswith(".vidtell")]
+        subfolders[:] = sorted(set(subfolders).difference(unwanted))
         for name in sorted(names):
             file = Path(folder, name)
             # macOS keeps a file's attributes in `._NAME` on memory cards and shared drives.
-            if file.suffix.lower() in VIDEO_EXTENSIONS and not name.startswith("._"):
+            if (suffix := file.suffix.lower()) not in VIDEO_EXTENSIONS or name.startswith("._"):
+                continue
+            if name.startswith(_SKIPPED_FILES) or (suffix in _ALSO_TEXT and is_text(file)):
+                skipped.append(file)
+            else:
                 yield file
 
 
-def _tell_apart(files: list[Path]) -> list[str]:
-    root = os.path.commonpath(files)
-    relative = [file.relative_to(root) for file in files]
-    bare = [file.with_suffix("").as_posix() for file in relative]
-    return bare if len(set(bare)) == len(bare) else [file.as_posix() for file in relative]
+def _unique_ids(starts: dict[tuple[str, ...], int]) -> dict[tuple[str, ...], str]:
+    """Each file is given by its absolute path's parts, with the index of the first in its id."""
+
+    def bare(file: tuple[str, ...]) -> str:
+        return "/".join([*file[starts[file] : -1], os.path.splitext(file[-1])[0]])  # noqa: PTH122
+
+    ids = {file: bare(file) for file in starts}
+    extended: set[tuple[str, ...]] = set()
+    while len(set(ids.values())) < len(ids):  # a longer id may in turn be another file's
+        namesakes = defaultdict(list)
+        for file, name in ids.items():
+            namesakes[name].append(file)
+        for files in (files for files in namesakes.values() if len(files) > 1):
+            above = zip(*(file[: starts[file]] for file in files), strict=False)
+            shared = list(takewhile(lambda names: len(set(names)) == 1, above))
+            starts |= dict.fromkeys(files, len(shared))
+            if len(set(map(bare, files))) < len(files) or extended.intersection(files):
+                extended.update(files)
+            ids |= {f: "/".join(f[starts[f] :]) if f in extended else bare(f) for f in files}
+    return ids

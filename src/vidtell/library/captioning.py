@@ -1,0 +1,150 @@
+"""Captioning files and folders, into an output that can be resumed."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import tee
+from pathlib import Path
+
+from vidtell import workers
+from vidtell.errors import VideoError, VidtellError
+from vidtell.files import check_output
+from vidtell.library.destinations import open_destination
+from vidtell.library.record import Settings, parse_rows
+from vidtell.model.location import locate, model_digest
+from vidtell.options import Precision, Style
+from vidtell.output import FORMATS, choose_format
+from vidtell.output.rows import Row, VideoRows
+from vidtell.progress import reporter, summarise
+from vidtell.video.discovery import VideoFile, find_videos
+
+_Path = str | os.PathLike[str]
+_Outcome = tuple[VideoRows | None, str | None]
+"""A video's rows and any warning, or None and why it failed."""
+
+
+@dataclass(frozen=True)
+class CaptionResults:
+    rows: list[Row] = field(default_factory=list)
+    """Of all the videos found, in order, including those that an earlier run captioned."""
+    failures: list[VideoError] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """Warnings about damaged videos, what was skipped, and the names of any backups."""
+
+
+def caption_files(
+    paths: _Path | Iterable[_Path],
+    output: _Path | None = None,
+    *,
+    model: str | Path | None = None,
+    format: str | None = None,
+    overwrite: bool = False,
+    scenes: bool | None = None,
+    style: Style | None = None,
+    beam: int | None = None,
+    device: str | None = None,
+    precision: Precision | None = None,
+    verbose: bool = False,
+) -> CaptionResults:
+    """Caption videos, and those in folders, as `vidtell caption` does.
+
+    `output` is a file, a folder for subtitles, or "-" for standard output. A second call with the
+    same file or folder does only what is left. Under torchrun, the first worker gets the results.
+    """
+    named = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    target, folder = None if output is None else Path(output), locate(model)
+    if target and not target.is_dir():
+        check_output(target, True, [*named, folder])
+    format = choose_format(target, format)
+    if scenes is None and FORMATS[format].subtitles:
+        scenes = True
+    results, done = CaptionResults(), 0
+
+    def settings() -> Settings:
+        return Settings(model_digest(folder), format, style or "detailed", beam, scenes)
+
+    def caption(
+        videos: Iterable[VideoFile], progress: Callable[[float, float], None] | None = None
+    ) -> Iterator[_Outcome]:
+        from vidtell.captioner import load  # only now, as a finished output needs no torch
+
+        videos, ahead = tee(videos)
+        with load(folder, device=group.device, precision=precision) as captioner:
+            files = (video.path for video in ahead)
+            made = captioner.describe_many(
+                files, scenes=scenes, beam=beam, style=style, progress=progress
+            )
+            for it, video in zip(made, videos, strict=True):
+                if isinstance(it, VideoError):
+                    yield None, it.cause
+                else:
+                    yield VideoRows.of(str(video.path), video.id, it), it.warning
+
+    def note(text: str) -> None:
+        results.notes.append(text)
+        report.note(text)
+
+    def fail(error: VideoError) -> None:
+        results.failures.append(error)
+        report.note(str(error))
+
+    with workers.join(device) as group:
+        report = reporter(verbose)
+        run = partial(_distributed, group, settings()) if group.count > 1 else _local
+        videos, missed = find_videos(named if group.first else [], note)
+        for error in missed:
+            fail(error)
+        if not videos:
+            list(run([], caption))  # any worker but the first does its share here
+            return results
+        alone = named == [videos[0].path]
+        with (
+            open_destination(
+                target,
+                videos,
+                format,
+                settings,
+                alone=alone,
+                overwrite=overwrite,
+                note=note,
+                fail=fail,
+            ) as destination,
+            report.meter(len(pending := destination.pending), "Captioning") as update,
+        ):
+            refused = len(results.failures) - len(missed)
+            work = partial(caption, progress=lambda part, whole: update(done + part / (whole or 1)))
+            for index, (result, remark) in run(pending, work):
+                destination.put(pending[index], result)
+                if not result:
+                    fail(VideoError(pending[index].path, str(remark)))
+                elif remark:
+                    note(f"{pending[index].path}: {remark}")
+                update(done := done + 1)
+    finished, failed = destination.results, [error.path for error in results.failures]
+    results.rows.extend(row for video in videos if (it := finished.get(video)) for row in it.rows)
+    there = len(videos) - len(pending) - refused
+    if there or (not alone and (failed or output not in (None, "-"))):
+        made = len(videos) - there - (len(failed) - len(missed))
+        summarise(report, f"Videos: {made} captioned", there, failed)
+    return results
+
+
+_Work = Callable[[Iterable[VideoFile]], Iterator[_Outcome]]
+
+
+def _local(videos: Sequence[VideoFile], work: _Work) -> Iterator[tuple[int, _Outcome]]:
+    return enumerate(work(videos) if videos else ())
+
+
+def _distributed(
+    group: workers.Workers, settings: Settings, videos: Sequence[VideoFile], work: _Work
+) -> Iterator[tuple[int, _Outcome]]:
+    """The same outcomes as `_local`, from all of torchrun's workers and in any order."""
+    if group.broadcast(list(settings)) != list(settings):
+        raise VidtellError(f"worker {group.rank} has another model or options than the first")
+    return group.share(
+        [(video.id, str(video.path)) for video in videos],
+        lambda taken: work(VideoFile(name, Path(path)) for name, path in taken),
+        decode=lambda sent: (sent[0] and parse_rows(sent[0]), sent[1]),
+    )
