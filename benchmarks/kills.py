@@ -11,6 +11,7 @@ import argparse
 import csv
 import importlib
 import io
+import json
 import os
 import random
 import resource
@@ -55,6 +56,10 @@ def table(path: Path) -> Finished:
     return dict(scenes)
 
 
+def array(path: Path) -> Finished:
+    return {row["id"]: row for row in json.loads(path.read_bytes())}
+
+
 def subtitles(folder: Path) -> Finished:
     return {file.name: file.read_bytes() for file in folder.glob("*.srt")}
 
@@ -86,6 +91,7 @@ epochs = 24
 CAPTION = ("caption", "videos", "--model", "model")
 CASES = {
     "caption": Case([*CAPTION, "--scenes"], "captions.csv", table, Path.read_bytes),
+    "json": Case(CAPTION, "captions.json", array, Path.read_bytes),
     "subtitles": Case([*CAPTION, "--format", "srt"], "subtitles", subtitles),
     "extract": Case(
         ["extract", "videos", "--appearance", "./backbone", "--motion", "none"], "store", features

@@ -261,7 +261,8 @@ def test_json_is_one_array_in_a_file_and_on_standard_output(caption):
     assert json.loads(printed) == [json.loads(line) for line in lines]
     caption("videos", "--scenes", "-o", "OUT.JSON")
     assert Path("OUT.JSON").read_text() == printed
-    assert json.loads(caption("missing.mp4", "--format", "json").out) == []
+    for nothing in ("missing.mp4", "model"):
+        assert json.loads(caption(nothing, "--format", "json").out) == []
 
 
 def test_redirected_output_is_utf8_with_its_line_ends_untouched(caption, monkeypatch):

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import tee
 from pathlib import Path
+from typing import Any
 
 from vidtell import workers
 from vidtell.errors import VideoError, VidtellError
 from vidtell.files import check_output
-from vidtell.library.destinations import open_destination
+from vidtell.library.destinations import STANDARD_OUTPUT, open_destination
 from vidtell.library.record import Settings, parse_rows
 from vidtell.model.location import locate, model_digest
 from vidtell.options import Precision, Style
@@ -22,6 +23,7 @@ from vidtell.video.discovery import VideoFile, find_videos
 _Path = str | os.PathLike[str]
 _Outcome = tuple[VideoRows | None, str | None]
 """A video's rows and any warning, or None and why it failed."""
+_Work = Callable[[Iterable[VideoFile]], Iterator[_Outcome]]
 
 
 @dataclass(frozen=True)
@@ -64,23 +66,6 @@ def caption_files(
     def settings() -> Settings:
         return Settings(model_digest(folder), format, style or "detailed", beam, scenes)
 
-    def caption(
-        videos: Iterable[VideoFile], progress: Callable[[float, float], None] | None = None
-    ) -> Iterator[_Outcome]:
-        from vidtell.captioner import load  # only now, as a finished output needs no torch
-
-        videos, ahead = tee(videos)
-        with load(folder, device=group.device, precision=precision) as captioner:
-            files = (video.path for video in ahead)
-            made = captioner.describe_many(
-                files, scenes=scenes, beam=beam, style=style, progress=progress
-            )
-            for it, video in zip(made, videos, strict=True):
-                if isinstance(it, VideoError):
-                    yield None, it.cause
-                else:
-                    yield VideoRows.of(str(video.path), video.id, it), it.warning
-
     def note(text: str) -> None:
         results.notes.append(text)
         report.note(text)
@@ -95,10 +80,9 @@ def caption_files(
         videos, missed = find_videos(named if group.first else [], note)
         for error in missed:
             fail(error)
-        if not videos:
-            list(run([], caption))  # any worker but the first does its share here
-            return results
-        alone = named == [videos[0].path]
+        if not group.first or (not videos and target != STANDARD_OUTPUT):
+            target = None
+        alone = len(videos) == 1 and named == [videos[0].path]
         with (
             open_destination(
                 target,
@@ -113,7 +97,14 @@ def caption_files(
             report.meter(len(pending := destination.pending), "Captioning") as update,
         ):
             refused = len(results.failures) - len(missed)
-            work = partial(caption, progress=lambda part, whole: update(done + part / (whole or 1)))
+            work = partial(
+                _caption,
+                load_options={"model": folder, "device": group.device, "precision": precision},
+                scenes=scenes,
+                beam=beam,
+                style=style,
+                progress=lambda part, whole: update(done + part / (whole or 1)),
+            )
             for index, (result, remark) in run(pending, work):
                 destination.put(pending[index], result)
                 if not result:
@@ -124,13 +115,25 @@ def caption_files(
     finished, failed = destination.results, [error.path for error in results.failures]
     results.rows.extend(row for video in videos if (it := finished.get(video)) for row in it.rows)
     there = len(videos) - len(pending) - refused
-    if there or (not alone and (failed or output not in (None, "-"))):
+    if there or (videos and not alone and (failed or target not in (None, STANDARD_OUTPUT))):
         made = len(videos) - there - (len(failed) - len(missed))
         summarise(report, f"Videos: {made} captioned", there, failed)
     return results
 
 
-_Work = Callable[[Iterable[VideoFile]], Iterator[_Outcome]]
+def _caption(
+    videos: Iterable[VideoFile], load_options: dict[str, Any], **options: Any
+) -> Iterator[_Outcome]:
+    from vidtell.captioner import load  # only now, as a finished output needs no torch
+
+    videos, ahead = tee(videos)
+    with load(**load_options) as captioner:
+        results = captioner.describe_many((video.path for video in ahead), **options)
+        for result, video in zip(results, videos, strict=True):
+            if isinstance(result, VideoError):
+                yield None, result.cause
+            else:
+                yield VideoRows.of(str(video.path), video.id, result), result.warning
 
 
 def _local(videos: Sequence[VideoFile], work: _Work) -> Iterator[tuple[int, _Outcome]]:
