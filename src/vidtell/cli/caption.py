@@ -22,9 +22,7 @@ def caption(
     model: ModelOption = None,
     format: Annotated[
         str | None,
-        typer.Option(
-            metavar="|".join(FORMATS), help="By default, as -o's extension says, or text."
-        ),
+        typer.Option(help=f"{', '.join(FORMATS)}. The default follows -o's extension, or is text."),
     ] = None,
     output: Annotated[
         Path | None,
