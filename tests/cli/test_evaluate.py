@@ -57,3 +57,12 @@ def test_videos_and_their_store_give_the_same_scores(run, samples, tmp_path):
     one, other = (run("evaluate", "--captions", tmp_path / "c.json", *s, "--json") for s in sources)
     assert one.out == other.out
     assert json.loads(one.out)["cider"] > 20
+
+
+@pytest.mark.parametrize("name", ["captions.csv", "list.txt", "run/model.json", "store/store.json"])
+def test_no_input_is_written_over(run, trained, tmp_path, name):
+    (tmp_path / "list.txt").write_text("clip1\nclip7\n")
+    before = (tmp_path / name).read_bytes()
+    options = ("--clips", tmp_path / "list.txt", "-o", tmp_path / name, "--overwrite")
+    assert run("evaluate", *trained, *options).code == 2
+    assert (tmp_path / name).read_bytes() == before

@@ -40,16 +40,21 @@ def test_the_table_agrees_with_evaluate_and_resumes(run, toy_world, tmp_path):
     assert float(cider["motion"]["p"]) < 0.05
     assert cider["con"]["published"] == "65.2"
 
+    kept = out / "con/seed-0/predictions.jsonl"
+    scored = run("score", kept, "--references", data[1], "--json")
+    assert json.loads(scored.out)["cider"] == json.loads(alone[0].out)["cider"]
+
     (out / "motion/seed-1").rename(tmp_path / "gone")
     again = run("compare", tmp_path / "r.toml", *data, "-o", out)
     assert again.err.count("already finished") == 5
     assert again.out == first.out
 
 
-def test_clips_that_are_trained_on_are_not_reported_on(run, toy_world, tmp_path):
+@pytest.mark.parametrize(("clip", "use"), [("clip2", "trained"), ("clip6", "validated")])
+def test_clips_that_training_saw_are_not_reported_on(run, toy_world, tmp_path, clip, use):
     (tmp_path / "r.toml").write_text(RECIPE)
-    (tmp_path / "list.txt").write_text("clip1\nclip2\n")
+    (tmp_path / "list.txt").write_text(f"clip1\n{clip}\n")
     options = ("--clips", tmp_path / "list.txt", "-o", tmp_path / "out")
     result = run("compare", tmp_path / "r.toml", *toy_world(tmp_path), *options)
     assert result.code == 2
-    assert "also trained on: 'clip2'" in result.err
+    assert f"also {use} on: '{clip}'" in result.err

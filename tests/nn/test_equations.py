@@ -1,16 +1,15 @@
 """The decoder, with all its short cuts, against the paper's equations written out one by one."""
 
-from typing import get_args
-
 import pytest
 import torch
 
-from vidtell.nn.prefixes import share_prefixes
-from vidtell.options import FusionName
-from vidtell.text.vocabulary import END
-from vidtell.training.objective import loss_terms, total_loss, word_chances
+from vidtell.nn.prefix_tree import build_prefix_tree
+from vidtell.nn.registry import BUILT_IN
+from vidtell.text.vocabulary import Vocabulary
+from vidtell.training.losses import regularisers, target_log_probs, total_loss
 from vidtell.training.recipe import Loss, Recipe
 
+END = Vocabulary.eos
 CAPTIONS = [
     [[2, 3, 4, END], [2, 3, 5, 6, END], [2, 3, 4, END], [3, END]],
     [[2, 3, 4, END]],
@@ -25,7 +24,7 @@ def lstm(summed, cell):
     return o.sigmoid() * cell.tanh(), cell  # Eq. 3, 6
 
 
-def fuse(model, attended, h, tone):
+def fuse(model, attended, h, bias):
     """Layers 2 to 4. Returns the fused vector, and the selection if there is one."""
     name, unit = model.architecture.fusion, model.fusion
     if name in ("ta", "mean-pool"):
@@ -34,8 +33,8 @@ def fuse(model, attended, h, tone):
     if name in ("tddf", "con", "sum-3", "max-3"):
         paths.append(unit.correlation(torch.cat(paths)).tanh())
     if name == "tddf":
-        s = (unit.gates(h) + tone)[:3].softmax(0)  # Eq. 12
-        c = (unit.gates(h) + tone)[3:].sigmoid()  # Eq. 13
+        s = (unit.gates(h) + bias)[:3].softmax(0)  # Eq. 12
+        c = (unit.gates(h) + bias)[3:].sigmoid()  # Eq. 13
         return sum(s[p] * c[p] * paths[p] for p in range(3)), s  # Eq. 14, 15
     if name.startswith("sum"):
         return sum(paths), None
@@ -47,9 +46,9 @@ def fuse(model, attended, h, tone):
 def literal(model, videos, caption, style):
     """Eq. 17 for one caption of one unpadded clip, and its words' log-probabilities."""
     shape = model.architecture
-    gists = [v.mean(0) for v in videos]
-    means = torch.cat(gists)
-    tones = (
+    clip_means = [v.mean(0) for v in videos]
+    means = torch.cat(clip_means)
+    biases = (
         model.styles[style].split([4 * shape.hidden, shape.attention, 6])
         if shape.styles
         else [0] * 3
@@ -60,34 +59,34 @@ def literal(model, videos, caption, style):
         videos = [torch.stack([torch.cat([v[i * len(v) // n] for v in videos]) for i in range(n)])]
     if shape.fusion == "mean-pool":
         videos = []
-    paid, loss, chances, previous = [0] * len(videos), 0, [], END
+    coverage, loss, log_probs, previous = [0] * len(videos), 0, [], END
     for word in caption:
         h, attended, look = state[-2], [], model.attention
         for k, video in enumerate(videos):
             scores = [
-                look.score((look.query(h) + tones[1] + look.keys[k](v)).tanh()) for v in video
+                look.score((look.query(h) + biases[1] + look.keys[k](v)).tanh()) for v in video
             ]  # Eq. 10
             a = torch.cat(scores).softmax(0)
             attended.append(sum(a[i] * video[i] for i in range(len(video))))
-            paid[k] = paid[k] + a
-        phi, s = fuse(model, attended, h, tones[2])
+            coverage[k] = coverage[k] + a
+        phi, s = fuse(model, attended, h, biases[2])
         e = model.embedding.weight[previous] * shape.embedding**0.5
-        summed = model.from_word(e) + model.recurrent[0](state[0]) + tones[0]
+        summed = model.from_word(e) + model.recurrent[0](state[0]) + biases[0]
         state[0:2] = lstm(summed + (model.from_video(phi) if videos else 0), state[1])
         if shape.layers == 2:
             state[2:4] = lstm(model.from_below(state[0]) + model.recurrent[1](state[2]), state[3])
         u = (model.embedding if shape.tie_words else model.vocabulary).weight
         y = u @ model.readout(torch.cat([state[-2], phi, e])).tanh() + model.word_bias
         if shape.lexicon:  # the fixture gives words to the motion channel alone
-            trust = model.lexicon.trust(state[-2]).exp().log1p() * (s[1] + s[2])
-            y = y + trust * (model.lexicon.codes @ gists[1]) / 400
-        chances.append(y.softmax(0)[word].log())  # Eq. 7
-        loss = loss - chances[-1] - (0 if s is None else (s * s.log()).sum())  # Eq. 16
+            trust = model.lexicon.match_weight(state[-2]).exp().log1p() * (s[1] + s[2])
+            y = y + trust * (model.lexicon.codes @ clip_means[1]) / 400
+        log_probs.append(y.softmax(0)[word].log())  # Eq. 7
+        loss = loss - log_probs[-1] - (0 if s is None else (s * s.log()).sum())  # Eq. 16
         previous = word
-    return loss + sum(((1 - a) ** 2).sum() for a in paid), chances  # Eq. 17, 18
+    return loss + sum(((1 - a) ** 2).sum() for a in coverage), log_probs  # Eq. 17, 18
 
 
-@pytest.mark.parametrize("fusion", get_args(FusionName))
+@pytest.mark.parametrize("fusion", BUILT_IN)
 @pytest.mark.parametrize(
     "shape",
     [
@@ -105,20 +104,22 @@ def test_the_lexicon_and_the_styles_add_what_the_manual_says(tiny):
 
 
 def agree(model, channels, styles=(1, 0, 1)):
-    prefixes = share_prefixes(CAPTIONS)
-    memory = model.prepare(channels, styles)
-    readout, step = model(memory, prefixes)
-    chances = word_chances(model, memory, readout, prefixes, sample=0)
-    terms = loss_terms(chances, step, prefixes, [~c.padding for c in memory.channels], 7)
-    loss = total_loss(terms, PAPER, progress=0)
+    tree = build_prefix_tree(CAPTIONS, END)
+    memory = model.encode(channels, styles)
+    output = model(memory, tree)
+    log_probs = target_log_probs(model, memory, output, tree, len(model.word_bias), 0)
+    terms = {"likelihood": -log_probs.sum(), **regularisers(memory, output, tree)}
+    loss = total_loss(terms, PAPER, progress=0) / 7
 
     each = [
-        literal(model, [c.vectors[clip][c.mask[clip]] for c in channels], caption, styles[clip])
+        literal(
+            model, [c.vectors[clip][c.mask[clip]] for c in channels.values()], caption, styles[clip]
+        )
         for clip, own in enumerate(CAPTIONS)
         for caption in own
     ]
     expected = sum(one for one, _ in each) / len(each)
-    torch.testing.assert_close(chances, torch.stack([p for _, words in each for p in words]))
+    torch.testing.assert_close(log_probs, torch.stack([p for _, words in each for p in words]))
     torch.testing.assert_close(loss, expected)
     parameters = list(model.parameters())  # none may be unused
     torch.testing.assert_close(
@@ -127,17 +128,20 @@ def agree(model, channels, styles=(1, 0, 1)):
 
 
 def test_captions_that_begin_alike_share_nodes_within_a_clip_only():
-    assert share_prefixes(CAPTIONS).levels == [3, 4, 4, 4, 2]
+    assert build_prefix_tree(CAPTIONS, END).levels == [3, 4, 4, 4, 2]
 
 
 def test_the_sampled_softmax_estimates_the_exact_normaliser(tiny):
     model, channels = tiny(0, words=60, lexicon=True)
-    prefixes = share_prefixes(CAPTIONS)
-    memory = model.prepare(channels)
-    readout, _ = model(memory, prefixes)
-    exact = word_chances(model, memory, readout, prefixes, sample=0)
+    tree = build_prefix_tree(CAPTIONS, END)
+    memory = model.encode(channels)
+    output = model(memory, tree)
+    exact = target_log_probs(model, memory, output, tree, len(model.word_bias), 0)
     draws = torch.stack(
-        [word_chances(model, memory, readout, prefixes, sample=15) for _ in range(400)]
+        [
+            target_log_probs(model, memory, output, tree, len(model.word_bias), 15)
+            for _ in range(400)
+        ]
     )
     assert draws.std(0).min() > 0
     assert ((exact - draws).exp().mean(0) - 1).abs().max() < 0.06

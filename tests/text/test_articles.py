@@ -6,8 +6,8 @@ from vidtell.text.vocabulary import Vocabulary
 
 def mended(sentence, words):
     vocabulary = Vocabulary(list(dict.fromkeys([*words, *sentence.split()])))
-    numbers = mend_articles([vocabulary.number(word) for word in sentence.split()], vocabulary)
-    return " ".join(vocabulary.words[number] for number in numbers)
+    numbers = mend_articles([vocabulary.find(word) for word in sentence.split()], vocabulary)
+    return " ".join(vocabulary.tokens[number] for number in numbers)
 
 
 def test_the_article_follows_the_sound():

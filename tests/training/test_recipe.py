@@ -16,9 +16,14 @@ RECIPES = Path(__file__).parents[2] / "recipes"
         ("[training]\nrate = -1", "training.rate: Input should be greater than 0"),
         ("[training]\nrate = nan", "training.rate"),
         ("[training]\nepochs = true", "epochs cannot be true"),
-        ("[model]\nfusion = 'sum'", "model.fusion: Input should be 'tddf'"),
+        ("[model]\nfusion = 'sum'", "fusion 'sum' is not registered"),
         ("[compare]\nseeds = [1, 1]", "lists something twice"),
         ("epochs: 3", "not valid TOML"),
+        pytest.param("seed = " + "9" * 5000, "not valid TOML", id="long number"),
+        pytest.param("a = " + "[" * 5000 + "]" * 5000, "limit of 32", id="deep list"),
+        pytest.param("a = " + "{a = " * 5000 + "1" + "}" * 5000, "limit of 32", id="deep table"),
+        pytest.param("[" + "a." * 200_000 + "a]", "limit of 32", id="deep key"),
+        ("[data]\nsource_pattern = '('", "data.source_pattern"),
     ],
 )
 def test_a_fault_is_named(tmp_path, text, said):
@@ -38,11 +43,18 @@ def test_a_recipe_from_notepad_with_paths_from_its_own_folder(tmp_path):
 
 def test_defaults_follow_the_data_and_never_replace_what_is_stated():
     recipe = Recipe().override(model={"hidden": 512}, seed=None)
-    small, large = recipe.sized([["word " * 45]] * 40), recipe.sized([["a cat"] * 20] * 6000)
+    small, large = (
+        recipe.with_defaults([["word " * 45]] * 40),
+        recipe.with_defaults([["a cat"] * 20] * 6000),
+    )
     assert (small.search.max_words, large.search.max_words) == (45, 30)
     assert small.training.epochs > 5 * large.training.epochs
     assert small.model.embedding < large.model.embedding
     assert (small.training.min_clips, small.model.hidden) == (1, 512)
+
+
+def test_the_length_limit_fits_all_of_a_clips_captions():
+    assert Recipe().with_defaults([["a cat", "word " * 45]] * 40).search.max_words == 45
 
 
 @pytest.mark.parametrize(

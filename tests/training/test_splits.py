@@ -1,9 +1,12 @@
+from pathlib import Path
+
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vidtell.data import Clip
-from vidtell.training.recipe import Data
-from vidtell.training.splits import Splits, hold_out
+from vidtell.data import Clip, read_captions
+from vidtell.training.recipe import Data, Recipe
+from vidtell.training.splits import Splits, hold_out, stated_splits
 
 
 def clips_of(sources):
@@ -30,3 +33,21 @@ def test_a_stated_share_adds_to_the_validation_split_and_takes_its_text_along():
     train, validation = hold_out(Splits(clips[20:], clips[:20]), seen, Data(holdout=0.25))
     assert (len(train), len(validation)) == (60, 20)
     assert not {c.source for c in train} & {c.source for c in validation}
+
+
+@pytest.mark.parametrize("recipe", ["compare", "paper-msvd"])
+def test_the_msvd_recipes_hold_out_clips_of_one_video_together(tmp_path, recipe):
+    rows = [f"-a_b{n // 4:07}_{n}_{n + 5},a cat" for n in range(120)]
+    (tmp_path / "c.csv").write_text("\n".join(["video,caption", *rows]))
+    captions = read_captions([tmp_path / "c.csv"])
+    data = Recipe.read(Path(__file__).parents[2] / f"recipes/{recipe}.toml").data
+    train, validation = hold_out(stated_splits(captions, data), captions.clips, data)
+    assert validation
+    assert not {c.id[:11] for c in train} & {c.id[:11] for c in validation}
+
+
+def test_without_a_pattern_clips_with_numbered_names_are_separate_videos(tmp_path):
+    rows = [f"camera_east_20240101_{1200 + n},a car" for n in range(100)]
+    (tmp_path / "c.csv").write_text("\n".join(["video,caption", *rows]))
+    captions = read_captions([tmp_path / "c.csv"])
+    assert len(hold_out(stated_splits(captions, Data()), captions.clips, Data()).validation) == 10

@@ -12,8 +12,8 @@ from vidtell.features.clip import ClipFeatures, Track
 from vidtell.model.folder import load_model
 from vidtell.model.model import Model
 from vidtell.text.vocabulary import Vocabulary
-from vidtell.training.evidence import Evidence
-from vidtell.training.stand_ins import StandIns
+from vidtell.training.pseudo_features import PseudoFeatures
+from vidtell.training.word_statistics import WordStatistics
 
 SHAPE = "[model]\nhidden = 32\npathway = 32\nattention = 8\nembedding = 16\n"
 
@@ -77,10 +77,10 @@ def test_detail_pays_for_rare_words_that_captions_bear_out():
         "c": ["a man, a cat"],
     }
     vocabulary = Vocabulary(["a", "man", "pets", "and", "yak", "cat"])
-    evidence = Evidence(references, vocabulary)
+    statistics = WordStatistics(references, vocabulary)
 
     def detail(sentence, own=False):
-        return evidence.detail("a", vocabulary.encode(sentence, 9), 0.5, own)
+        return statistics.informativeness("a", vocabulary.encode(sentence, 9), 0.5, own)
 
     assert detail("a yak") > detail("a man") > detail("a and") == 0 > detail("a cat")
     assert detail("a yak and a yak") == detail("a yak")
@@ -117,7 +117,7 @@ def test_a_misspelling_is_not_learnt_unless_it_is_kept(train, toy_world, tmp_pat
     with data[1].open("a") as file:
         file.write("\nclip2,The dog is runing,train")
     result = train("run", f"{SHAPE}[training]\nepochs = 1\nvalidations = 1\n{setting}", *data)
-    assert ("runing" in load_model(tmp_path / "run").vocabulary.words) == learnt
+    assert ("runing" in load_model(tmp_path / "run").tokenizer.tokens) == learnt
     assert ("Leaving out 1 misspelling: 'runing'" in result.err) != learnt
 
 
@@ -140,10 +140,10 @@ def test_a_channel_without_a_text_tower_is_missing_for_text_alone():
     tracks = {
         name: Track(np.ones((2, c.width), np.float32), np.zeros(2)) for name, c in spec.items()
     }
-    evidence = Evidence({"seen": ["cat"], "read": ["yak"]}, vocabulary)
+    statistics = WordStatistics({"seen": ["cat"], "read": ["yak"]}, vocabulary)
     features = {"seen": ClipFeatures(0, 0, tracks)}
-    made = StandIns(model, model.decoder.lexicon, evidence, features, ["seen"])
-    appearance, motion = made.channels(["seen", "read"], 0)
+    made = PseudoFeatures(model, model.decoder.lexicon, statistics, features, ["seen"])
+    appearance, motion = made.collate(["seen", "read"], 0).values()
     assert motion.vectors[0].all()
     assert not motion.vectors[1].any()
     shift = (appearance.vectors[1] - appearance.vectors[0])[0]

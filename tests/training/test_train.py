@@ -15,7 +15,7 @@ from vidtell.features.clip import ClipFeatures, Track
 from vidtell.features.store import FeatureStore
 from vidtell.model.folder import load_model
 from vidtell.training import trainer
-from vidtell.training.run import claim
+from vidtell.training.run import claim_run
 
 SMALL = (
     "[model]\nhidden = 32\npathway = 32\nattention = 8\nembedding = 16\n[training]\nrate = 0.01\n"
@@ -105,7 +105,7 @@ def test_words_of_other_splits_stay_out_of_the_vocabulary(run, toy_world, recipe
         file.write("\nclip0,A zebra,val\nclip1,A yak,test\nclip2,An emu,train\nlost,A gnu,train")
     result = run("train", recipe(), *data, "-o", tmp_path / "run")
     assert "1 of 81 training clips have no features: 'lost'" in result.err
-    assert {"zebra", "yak", "emu", "gnu"} & set(load_model(tmp_path / "run").vocabulary.words) == {
+    assert {"zebra", "yak", "emu", "gnu"} & set(load_model(tmp_path / "run").tokenizer.tokens) == {
         "emu"
     }
 
@@ -136,8 +136,8 @@ def test_unusable_features_are_named_before_training(run, toy_world, recipe, tmp
 def test_nothing_else_in_the_output_folder_is_overwritten(run, toy_world, recipe, tmp_path):
     data, folder = toy_world(tmp_path), tmp_path / "run"
     assert "holds other files" in run("train", recipe(), *data, "-o", tmp_path).err
-    with claim(folder):
-        assert "another process" in run("train", recipe(), *data, "-o", folder).err
+    with claim_run(folder):
+        assert "another vidtell" in run("train", recipe(), *data, "-o", folder).err
     assert run("train", recipe(), *data, "-o", folder).code == 0
     weights = (folder / "weights.safetensors").read_bytes()
     assert "seed was 0, not 1" in run("train", recipe(), *data, "--seed", 1, "-o", folder).err
@@ -148,7 +148,7 @@ def test_nothing_else_in_the_output_folder_is_overwritten(run, toy_world, recipe
 
 
 def test_training_in_bfloat16_learns_too(run, toy_world, recipe, tmp_path, monkeypatch):
-    monkeypatch.setattr("vidtell.training.exercise.has_bfloat16", lambda device: True)
+    monkeypatch.setattr("vidtell.training.objective.has_bfloat16", lambda device: True)
     assert run("train", recipe(), *toy_world(tmp_path), "-o", tmp_path / "run").code == 0
     log = log_of(tmp_path / "run")
     assert float(log[-1]["likelihood"]) < 0.7 * float(log[0]["likelihood"])
@@ -156,7 +156,8 @@ def test_training_in_bfloat16_learns_too(run, toy_world, recipe, tmp_path, monke
 
 def test_training_leaves_the_callers_random_state_alone(run, toy_world, recipe, tmp_path):
     before = torch.get_rng_state()
-    run("train", recipe(), *toy_world(tmp_path), "-o", tmp_path / "run")
+    assert run("train", recipe(), *toy_world(tmp_path), "-o", tmp_path / "run").code == 0
+    assert len(log_of(tmp_path / "run")) == 4
     assert torch.equal(torch.get_rng_state(), before)
 
 
@@ -181,7 +182,10 @@ def test_from_real_videos_segments_and_text_to_a_model_that_captions(
     said = run("caption", videos / "bigbuckbunny.mp4", "--model", tmp_path / "run")
     assert said.out == "Кролик зевает.\n"
     options = ("--features", tmp_path / "run/features", "--model", tmp_path / "run")
-    run("evaluate", "--captions", tmp_path / "mine.csv", *options, "-o", tmp_path / "p.csv")
+    scored = run(
+        "evaluate", "--captions", tmp_path / "mine.csv", *options, "-o", tmp_path / "p.csv"
+    )
+    assert scored.code == 0
     assert "bikes_0_4,0.0,4.0,一个男人在骑车" in (tmp_path / "p.csv").read_text(encoding="utf-8")
 
 
@@ -196,3 +200,27 @@ def test_a_script_without_spaces_is_validated_by_its_characters(run, toy_world, 
     (tmp_path / "captions.csv").write_text("\n".join(["video,caption,split", *rows]), "utf-8")
     assert run("train", recipe(), *data, "-o", tmp_path / "run").code == 0
     assert float(log_of(tmp_path / "run")[-1]["cider"]) > 0  # though no sentence matches whole
+
+
+def test_a_replaced_validation_video_is_noticed_on_resuming(run, toy_world, recipe, tmp_path):
+    arguments = ("train", recipe(), *toy_world(tmp_path), "-o", tmp_path / "run")
+    assert run(*arguments).code == 0
+    with FeatureStore(tmp_path / "store") as store:
+        store.put("clip0", store["clip1"], store.origin("clip0"))
+    assert "captions or features were different" in run(*arguments).err
+
+
+@pytest.mark.parametrize("fusion", ["ta", "mean-pool", "appearance"])
+def test_a_one_channel_model_goes_on_with_a_two_channel_store(run, toy_world, tmp_path, fusion):
+    data = toy_world(tmp_path)
+    with (
+        FeatureStore(tmp_path / "store") as both,
+        FeatureStore.create(tmp_path / "one", {"appearance": both.spec["appearance"]}) as one,
+    ):
+        one.put_many((clip, both[clip], both.origin(clip)) for clip in both)
+    (tmp_path / "r.toml").write_text("[training]\nepochs = 1\nvalidations = 1")
+    common = ("train", tmp_path / "r.toml", *data[:2], "--features")
+    assert run(*common, tmp_path / "one", "--fusion", fusion, "-o", tmp_path / "base").code == 0
+    result = run(*common, tmp_path / "store", "--from", tmp_path / "base", "-o", tmp_path / "next")
+    assert result.code == 0
+    assert list(load_model(tmp_path / "next").features) == ["appearance"]

@@ -1,12 +1,11 @@
 """`vidtell evaluate`."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import vidtell
 from vidtell.cli.common import (
     BeamOption,
     CaptionsOption,
@@ -17,10 +16,7 @@ from vidtell.cli.common import (
     PrecisionOption,
     StyleOption,
     VideosOption,
-    require_one_source,
 )
-from vidtell.cli.console import note
-from vidtell.cli.progress import REPORTER, track
 from vidtell.cli.score import (
     AgainstOption,
     ClipsOption,
@@ -30,15 +26,7 @@ from vidtell.cli.score import (
     MappingOption,
     PerClipOption,
     SplitOption,
-    report_scores,
 )
-from vidtell.errors import VidtellError
-
-if TYPE_CHECKING:
-    from vidtell.backbones.spec import FeatureSpec
-    from vidtell.data import Clip
-    from vidtell.features.lookup import Library
-    from vidtell.hardware import Hardware
 
 
 def evaluate(
@@ -55,7 +43,7 @@ def evaluate(
             "-o",
             metavar="PREDICTIONS",
             dir_okay=False,
-            help="Keep the captions, as JSON Lines or CSV.",
+            help="Keep the captions, as JSON Lines, JSON or CSV.",
         ),
     ] = None,
     overwrite: OverwriteOption = False,
@@ -71,74 +59,8 @@ def evaluate(
     precision: PrecisionOption = None,
 ) -> None:
     """Caption clips and score the result. Captions that have splits are scored on `test`."""
-    from vidtell.data import read_captions, read_ids, read_predictions
-    from vidtell.output.rows import Row, check_output, format_of, row_writer
-
-    require_one_source(videos, features)
-    check_output(output, overwrite)
-    references = read_captions(captions or (), mapping, language=language)
-    ids = read_ids(clips) if clips else None
-    if not split and not clips and len({clip.split for clip in references.clips.values()}) > 1:
-        split = "test"
-    chosen = list(references.select(split, ids).clips.values())
-    theirs = read_predictions(against, mapping) if against else None
-
-    from vidtell.hardware import choose_hardware
-    from vidtell.model.folder import load_model
-    from vidtell.training.survey import survey
-
-    hardware = choose_hardware(device, precision)
-    loaded = load_model(model).to(hardware.device)
-    with _library(loaded.features, hardware, chosen, references.mapping, videos, features) as found:
-        present = [clip for clip in chosen if clip.id in found]
-        if absent := found.shortfall(chosen, "clips", "video" if videos else "features"):
-            note(absent)
-        if not present:
-            raise VidtellError("there is no clip to score")
-        survey(found, [clip.id for clip in present])
-        made = loaded.caption((found[clip.id] for clip in present), beam, style)
-        rows = [
-            Row.of(str(found.path(clip.id)), clip.id, caption)
-            for clip, caption in zip(present, track(made, len(present), "Captioning"), strict=True)
-        ]
-    if output:
-        with row_writer(output, format_of(output, "jsonl")) as write:
-            for row in rows:
-                write(row)
-    report_scores(
-        {row.id: row.caption for row in rows},
-        references,
-        ids=[row.id for row in rows],
-        against=theirs,
-        per_clip=per_clip,
-        identified=identified,
-        as_json=as_json,
-    )
-    if found.failures or (clips and absent):
+    options = {name: value for name, value in locals().items() if name != "as_json"}
+    evaluation = vidtell.evaluate(**options, verbose=True)
+    print(evaluation.report.json() if as_json else evaluation)
+    if not evaluation.complete:
         raise typer.Exit(1)
-
-
-@contextmanager
-def _library(
-    spec: "FeatureSpec",
-    hardware: "Hardware",
-    clips: "Sequence[Clip]",
-    mapping: Mapping[str, str],
-    videos: Sequence[Path] | None,
-    features: Path | None,
-) -> "Iterator[Library]":
-    from tempfile import TemporaryDirectory
-
-    from vidtell.backbones.spec import require_features
-    from vidtell.features.extractor import Extractor
-    from vidtell.features.lookup import from_store, from_videos
-    from vidtell.features.store import FeatureStore
-
-    if features:
-        with FeatureStore(features) as store:
-            require_features(spec, "the model", store.spec, f"the store {features}")
-            yield from_store(store, clips, mapping)
-    else:
-        extractor = Extractor(spec, hardware)
-        with TemporaryDirectory() as folder, FeatureStore.create(Path(folder), spec) as store:
-            yield from_videos(store, extractor, clips, videos or (), mapping, REPORTER)

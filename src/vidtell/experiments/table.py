@@ -3,7 +3,7 @@
 import csv
 from pathlib import Path
 
-from vidtell.experiments.comparison import Cell, Table
+from vidtell.experiments.summary import Cell, Table
 from vidtell.files import atomic_path
 from vidtell.output.plots import PATHWAY_STYLES, figure
 

@@ -1,7 +1,7 @@
-"""Steering a search towards the words that set a clip apart.
+"""Guided decoding: a bonus for the words that set a clip apart.
 
-The likeliest sentence is the vaguest. A steered search maximises its log-probability plus the
-information that its words are expected to carry, among words that the decoder finds natural.
+The likeliest sentence is the vaguest. A steered search maximises log-probability plus each word's
+predicted frequency times its IDF, among the words that the decoder finds plausible.
 """
 
 from typing import NamedTuple
@@ -10,41 +10,42 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding
 
-OPTIONS = 16
-"""How many of the decoder's next words are weighed."""
-HOPE = 3.0
-"""The most that a beam is expected to gain yet, in nats."""
+CANDIDATES = 16
+"""How many of the decoder's likeliest next words are rescored."""
+PRUNING_MARGIN = 3.0
+"""The most that a beam is expected to gain from later bonuses."""
 
-_A_WORD = 0.4  # nats, against the wish to stop early
-_ECHO = 2.0  # nats, for saying a thing twice
-_RELATED, _SAME = 0.3, 0.65  # cosines in the lexicon: "slicing" and "knife"; "kids" and "children"
-# In nats below the likeliest word. One noun may well replace another, but to skip an article or a
-# verb for the sake of a noun breaks the grammar.
-_OTHER_THING, _OTHER_TURN = 4.0, 1.5
-_UNNATURAL = 50.0
+_LENGTH_BONUS = 0.4
+_REPETITION_PENALTY = 2.0
+_RELATED, _SYNONYM = 0.3, 0.65  # lexicon cosines: "slicing" and "knife"; "kids" and "children"
+# How far below the top log-probability a word may lie. One noun may well replace another, but
+# skipping an article or a verb for the sake of a noun breaks the grammar.
+_SAME_CLASS_MARGIN, _OTHER_CLASS_MARGIN = 4.0, 1.5
+_IMPLAUSIBLE_PENALTY = 50.0
 
 
 class Steering(NamedTuple):
-    worth: Tensor
-    """Clips x words, in nats."""
-    meanings: Tensor
-    """The lexicon's codes."""
-    kinds: Tensor
-    """Each word's class; 0 is a function word."""
+    bonus: Tensor  # (clips, vocabulary)
+    embeddings: Tensor  # (vocabulary, width): the lexicon's codes
+    classes: Tensor  # (vocabulary,): each word's class; 0 for function words
 
+    def rescore(
+        self, clips: Tensor, history: Tensor, eos: Tensor, log_probs: Tensor, tokens: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """New scores for EOS (rows,) and for `tokens` (rows, candidates), likeliest first."""
+        candidates, earlier = (embedding(ids, self.embeddings) for ids in (tokens, history))
+        squares = torch.linalg.vector_norm(candidates, dim=2).square()
+        similarity = torch.bmm(candidates, earlier.mT).amax(dim=2) / squares.clamp_min(1)
+        novelty = ((_SYNONYM - similarity) / (_SYNONYM - _RELATED)).clamp(0, 1)
+        gain = _LENGTH_BONUS + self.bonus[clips.unsqueeze(1), tokens] * novelty
+        gain = gain - _REPETITION_PENALTY * (similarity > _SYNONYM)
 
-def steer(
-    steering: Steering, clips: Tensor, said: Tensor, ending: Tensor, chances: Tensor, words: Tensor
-) -> tuple[Tensor, Tensor]:
-    """Scores in place of the log-probabilities of ending and of `words`, the likeliest first."""
-    options, earlier = (embedding(numbers, steering.meanings) for numbers in (words, said))
-    squares = torch.linalg.vector_norm(options, dim=2).square()
-    likeness = torch.bmm(options, earlier.mT).amax(dim=2) / squares.clamp_min(1)
-    news = ((_SAME - likeness) / (_SAME - _RELATED)).clamp(0, 1)
-    gain = _A_WORD + steering.worth[clips.unsqueeze(1), words] * news - _ECHO * (likeness > _SAME)
-
-    kinds, likeliest = steering.kinds[words], torch.maximum(chances[:, 0], ending)
-    turns = ((kinds != kinds[:, :1]) | (kinds == 0)) & (chances < chances[:, :1] - _OTHER_TURN)
-    unnatural = turns | (chances < likeliest.unsqueeze(1) - _OTHER_THING)
-    too_soon = ending < likeliest - _OTHER_TURN
-    return ending - _UNNATURAL * too_soon, chances + gain - _UNNATURAL * unnatural
+        classes, top = self.classes[tokens], torch.maximum(log_probs[:, 0], eos)
+        other_class = (classes != classes[:, :1]) | (classes == 0)
+        implausible = other_class & (log_probs < log_probs[:, :1] - _OTHER_CLASS_MARGIN)
+        implausible |= log_probs < top.unsqueeze(1) - _SAME_CLASS_MARGIN
+        too_soon = eos < top - _OTHER_CLASS_MARGIN
+        return (
+            eos - _IMPLAUSIBLE_PENALTY * too_soon,
+            log_probs + gain - _IMPLAUSIBLE_PENALTY * implausible,
+        )

@@ -1,6 +1,7 @@
 """Where a model's files are, and what tells them from another's. It needs no torch."""
 
 import hashlib
+import os
 import re
 from pathlib import Path
 
@@ -10,7 +11,7 @@ SHIPPED = Path(__file__).parent / "default"
 FILES = ("model.json", "vocabulary.json", "weights.safetensors")
 
 
-def locate(source: str | Path | None) -> Path:
+def locate(source: str | os.PathLike[str] | None) -> Path:
     """The folder of a whole model: the shipped one, a local one, or a repository's download."""
     if source is None or source == "default":
         return SHIPPED
@@ -19,7 +20,7 @@ def locate(source: str | Path | None) -> Path:
         # `runs/typo` beside a folder `runs` is a mistake, and no business of the hub's.
         repository = isinstance(source, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", source)
         if not repository or folder.parent.is_dir():
-            raise VidtellError(f"{source}: no such model folder")
+            raise VidtellError(f"{os.fspath(source)}: no such model folder")
         from vidtell.hub import fetch
 
         (folder,) = fetch([(str(source), "main")], FILES)

@@ -1,8 +1,10 @@
-"""A decoder with its vocabulary and its knowledge of the features that it needs."""
+"""A decoder with its tokenizer and the specification of the features that it reads."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
+from typing import get_args
 
 import numpy as np
 import torch
@@ -12,73 +14,83 @@ from vidtell.architecture import Architecture, Search
 from vidtell.backbones.spec import FeatureSpec, has_text_tower
 from vidtell.errors import VidtellError
 from vidtell.features.clip import ClipFeatures
-from vidtell.generation.beam_search import beam_search
+from vidtell.generation.beam_search import Constraints, beam_search
 from vidtell.generation.steering import Steering
+from vidtell.model.attribution import annotate
+from vidtell.model.decoders import DECODERS
 from vidtell.nn.attention import Steps
-from vidtell.nn.lstm import STYLES, Decoder, Memory
-from vidtell.nn.prefixes import share_prefixes
+from vidtell.nn.registry import get_system
 from vidtell.nn.standardise import Standardiser
-from vidtell.nn.word_predictor import Forecast
-from vidtell.options import Style
-from vidtell.results import Caption, Word
+from vidtell.nn.word_predictor import WordPredictor
+from vidtell.options import STYLES, Style
+from vidtell.results import Caption
 from vidtell.text.articles import mend_articles
-from vidtell.text.vocabulary import END, Vocabulary, is_unspaced, to_sentence
-from vidtell.text.word_classes import word_classes
+from vidtell.text.tokenizer import Tokenizer
+from vidtell.text.word_classes import WordClass, word_classes
 
 _SEARCH_ROWS = 512  # clips times beams
 
 
 class Model(nn.Module):
-    may_double: Tensor
-    kinds: Tensor
-
     def __init__(
         self,
         architecture: Architecture,
         search: Search,
         features: FeatureSpec,
-        vocabulary: Vocabulary,
+        tokenizer: Tokenizer,
     ) -> None:
         super().__init__()
-        self.architecture = architecture
-        self.search = search
-        self.features = {name: features[name] for name in architecture.channels(features)}
-        self.vocabulary = vocabulary
-        widths = {name: channel.width for name, channel in self.features.items()}
-        self.standardisers = nn.ModuleDict({n: Standardiser(w) for n, w in widths.items()})
-        self.worded = [name for name in widths if has_text_tower(features[name])]
-        """The channels that a lexicon can cover."""
-        self.decoder = Decoder(architecture, widths, len(vocabulary), self.worded)
-        self.forecast = None
+        if architecture.decoder not in DECODERS:
+            known = " or ".join(DECODERS)
+            raise VidtellError(f"the decoder is {known}, not {architecture.decoder!r}")
+        self.architecture, self.search, self.tokenizer = architecture, search, tokenizer
+        self.features = {n: features[n] for n in get_system(architecture.fusion).select(features)}
+        self.widths = {name: channel.width for name, channel in self.features.items()}
+        self.text_channels = [name for name in self.widths if has_text_tower(features[name])]
+        self.standardisers = nn.ModuleDict({n: Standardiser(w) for n, w in self.widths.items()})
+        self.decoder = DECODERS[architecture.decoder](
+            architecture, self.widths, len(tokenizer), self.text_channels
+        )
+        self.word_predictor = None
         if architecture.lexicon and architecture.styles:
-            sizes = (sum(widths.values()), len(self.worded), architecture.embedding)
-            self.forecast = Forecast(*sizes, len(vocabulary))
-            kinds = [("function", "thing", "action").index(k) for k in word_classes(vocabulary)]
-            self.register_buffer("kinds", torch.tensor(kinds), persistent=False)
-        doubles = torch.tensor([is_unspaced(word) for word in vocabulary.words])
-        self.register_buffer("may_double", doubles, persistent=False)
+            sizes = (sum(self.widths.values()), len(self.text_channels), architecture.embedding)
+            self.word_predictor = WordPredictor(*sizes, len(tokenizer))
 
     @property
     def device(self) -> torch.device:
-        return self.may_double.device
+        return next(self.parameters()).device
 
     @property
     def pathways(self) -> list[str]:
-        """The names of the gate's choices."""
-        return [*self.features, "correlation"] if self.architecture.fusion == "tddf" else []
+        """The names of the columns of a gate's selection."""
+        return [*self.widths, "correlation"]
 
-    def channels(self, clips: Sequence[ClipFeatures]) -> list[Steps]:
+    @cached_property
+    def token_classes(self) -> Tensor:
+        """(vocabulary,) indices into `WordClass`."""
+        return torch.tensor([get_args(WordClass).index(c) for c in word_classes(self.tokenizer)])
+
+    def token_tables(self) -> list[Tensor]:
+        """Every parameter and buffer that has a row for each token."""
+        tables = self.decoder.token_tables()
+        if lexicon := self.decoder.lexicon:
+            tables.append(lexicon.codes)
+        if predictor := self.word_predictor:
+            tables += [predictor.vectors, predictor.word_bias, predictor.idf]
+        return tables
+
+    def collate(self, clips: Sequence[ClipFeatures]) -> dict[str, Steps]:
         """The decoder's input: each channel padded, standardised and on the device."""
-        channels = []
+        inputs, device = {}, self.device
         for name, standardise in self.standardisers.items():
             tracks = [clip.tracks[name].vectors for clip in clips]
             lengths = np.array([len(track) for track in tracks])
             mask = np.arange(lengths.max()) < lengths[:, None]
             padded = np.zeros((*mask.shape, tracks[0].shape[1]), np.float32)
             padded[mask] = np.concatenate(tracks)
-            vectors = standardise(torch.from_numpy(padded).to(self.device))
-            channels.append(Steps(vectors, torch.from_numpy(mask).to(self.device)))
-        return channels
+            vectors = standardise(torch.from_numpy(padded).to(device))
+            inputs[name] = Steps(vectors, torch.from_numpy(mask).to(device))
+        return inputs
 
     def caption(
         self, clips: Iterable[ClipFeatures], beam: int | None = None, style: Style | None = None
@@ -97,66 +109,22 @@ class Model(nn.Module):
     def _caption(
         self, clips: Sequence[ClipFeatures], search: Search, style: Style
     ) -> list[Caption]:
-        channels, lexicon = self.channels(clips), self.decoder.lexicon
-        memory = self.decoder.prepare(channels, [STYLES.index(style)])
-        if not self.forecast or not lexicon or memory.matches is None:
-            found = beam_search(self.decoder, memory, search, self.may_double)
-            return self.explain(clips, memory, found)
+        inputs, decoder, predictor = self.collate(clips), self.decoder, self.word_predictor
+        memory = decoder.encode(inputs, [STYLES.index(style)])
+        constraints = Constraints.of(self.tokenizer, self.device)
+        if not predictor or not decoder.lexicon:
+            sentences = beam_search(decoder, memory, len(clips), search, constraints)
+            return annotate(decoder, self.tokenizer, memory, list(self.widths), clips, sentences)
 
-        expected = self.forecast([channel.mean() for channel in channels], memory.matches).sigmoid()
-        weight, rarity = search.steering.get(style, 0), self.forecast.rarity
-        steering = (
-            Steering(weight * rarity * expected, lexicon.codes, self.kinds) if weight else None
-        )
-        found = beam_search(self.decoder, memory, search, self.may_double, steering)
-        found = [mend_articles(sentence, self.vocabulary) for sentence in found]
-        captions = self.explain(clips, memory, found)
-        for row, sentence in enumerate(found):  # the forecast judges better than the decoder
-            if len(roots := expected[row, sentence][rarity[sentence] > 0]):
-                captions[row] = replace(captions[row], confidence=float(roots.log().mean().exp()))
+        predicted = predictor([steps.mean() for steps in inputs.values()], memory.matches).sigmoid()
+        steering = None
+        if weight := search.steering.get(style):
+            classes = self.token_classes.to(self.device)
+            steering = Steering(weight * predictor.idf * predicted, decoder.lexicon.codes, classes)
+        sentences = beam_search(decoder, memory, len(clips), search, constraints, steering)
+        sentences = [mend_articles(sentence, self.tokenizer) for sentence in sentences]
+        captions = annotate(decoder, self.tokenizer, memory, list(self.widths), clips, sentences)
+        for row, sentence in enumerate(sentences):  # the predictor ranks better than the decoder
+            if len(content := predicted[row, sentence][predictor.idf[sentence] > 0]):
+                captions[row] = replace(captions[row], confidence=float(content.log().mean().exp()))
         return captions
-
-    @torch.inference_mode()
-    def explain(
-        self,
-        clips: Sequence[ClipFeatures],
-        memory: Memory,
-        sentences: Sequence[Sequence[int]],
-    ) -> list[Caption]:
-        """Run the decoder along one sentence for each clip, and record why each word came."""
-        prefixes = share_prefixes([[[*sentence, END]] for sentence in sentences], self.device)
-        readout, step = self.decoder(memory, prefixes)
-        logits = self.decoder.logits(memory, readout)
-        nodes = prefixes.token_node
-        chances = logits.log_softmax(dim=1)[nodes, prefixes.token_word].cpu().numpy()
-        selection = step.selection[nodes].tolist()
-        attention = [weights[nodes].tolist() for weights in step.attention]
-
-        captions, first = [], 0
-        for clip, sentence in zip(clips, sentences, strict=True):
-            times = self._attended_times(clip)
-            words = tuple(
-                Word(
-                    self.vocabulary.words[number],
-                    float(np.exp(chances[token])),
-                    dict(zip(self.pathways, selection[token], strict=True)),
-                    {
-                        name: tuple(weights[token][: len(times[name])])
-                        for name, weights in zip(times, attention, strict=True)
-                    },
-                )
-                for token, number in enumerate(sentence, first)
-            )
-            confidence = float(np.exp(chances[first : first + len(words) + 1].mean()))
-            text = to_sentence([word.text for word in words])
-            captions.append(
-                Caption(text, words, confidence, clip.start, clip.end, times, clip.warning)
-            )
-            first += len(words) + 1
-        return captions
-
-    def _attended_times(self, clip: ClipFeatures) -> dict[str, tuple[float, ...]]:
-        times = {name: tuple(clip.tracks[name].times.tolist()) for name in self.features}
-        if self.architecture.fusion == "ta":
-            return {"joint": max(times.values(), key=len)}
-        return {} if self.architecture.fusion == "mean-pool" else times

@@ -1,6 +1,6 @@
-"""Attention, fusion, the decoder and its search: tensors in, tensors out."""
+"""Attention, fusion and the decoders: tensors in, tensors out."""
 
-from vidtell.nn.fusion import DynamicFusion, Fused
-from vidtell.nn.lstm import Decoder
+from vidtell.nn.fusion import DynamicFusion, Fused, StaticFusion
+from vidtell.nn.registry import register_fusion
 
-__all__ = ["Decoder", "DynamicFusion", "Fused"]
+__all__ = ["DynamicFusion", "Fused", "StaticFusion", "register_fusion"]

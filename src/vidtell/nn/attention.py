@@ -1,4 +1,4 @@
-"""Temporal attention (Eq. 8-10), for each channel on its own."""
+"""Additive temporal attention (Eq. 8-10), over each channel separately."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,24 +8,22 @@ from torch import Tensor, nn
 
 
 class Steps(NamedTuple):
-    """One channel of a batch of clips."""
+    """One channel of a batch of clips, padded to a common length."""
 
-    vectors: Tensor
-    """Clips x steps x width."""
-    mask: Tensor
-    """Clips x steps: False for padding."""
+    vectors: Tensor  # (clips, steps, width)
+    mask: Tensor  # (clips, steps), False for padding
 
     def mean(self) -> Tensor:
         weights = self.mask.unsqueeze(-1)
         return (self.vectors * weights).sum(dim=1) / weights.sum(dim=1)
 
 
-class Attended(NamedTuple):
-    """One channel, projected once for all the words, captions and beams of each clip."""
+class KeyValues(NamedTuple):
+    """One channel's projections, computed once and shared by all of a clip's tokens and beams."""
 
-    keys: Tensor
-    values: Tensor
-    padding: Tensor
+    keys: Tensor  # (clips, steps, attention)
+    values: Tensor  # (clips, steps, width)
+    padding: Tensor  # (clips, steps), True for padding
 
 
 class Attention(nn.Module):
@@ -37,14 +35,14 @@ class Attention(nn.Module):
         self.keys = nn.ModuleList(nn.Linear(w, width, bias=False) for w in channel_widths)
         self.score = nn.Linear(width, 1, bias=False)
 
-    def prepare(self, channels: Sequence[Steps], values: Sequence[Tensor]) -> list[Attended]:
+    def encode(self, channels: Sequence[Steps], values: Sequence[Tensor]) -> list[KeyValues]:
         return [
-            Attended(keys(channel.vectors), value.to(channel.vectors.dtype), ~channel.mask)
+            KeyValues(keys(channel.vectors), value.to(channel.vectors.dtype), ~channel.mask)
             for keys, channel, value in zip(self.keys, channels, values, strict=True)
         ]
 
-    def forward(self, channel: Attended, clips: Tensor, query: Tensor) -> tuple[Tensor, Tensor]:
-        """The weighted sum of values, and the weights, for rows that belong to `clips`."""
+    def forward(self, channel: KeyValues, clips: Tensor, query: Tensor) -> tuple[Tensor, Tensor]:
+        """The context (rows, width) and weights (rows, steps). `clips` gives each row's clip."""
         hidden = channel.keys.index_select(0, clips).add_(query.unsqueeze(1)).tanh_()
         scores = self.score(hidden).squeeze(-1).to(channel.values.dtype)
         weights = scores.masked_fill(channel.padding[clips], -torch.inf).softmax(dim=1)
@@ -52,7 +50,7 @@ class Attention(nn.Module):
 
 
 def weighted_sum(values: Tensor, clips: Tensor, weights: Tensor) -> Tensor:
-    """For each row, the sum of its clip's values, without a copy of them for each row."""
+    """`(weights[..., None] * values[clips]).sum(1)`, without copying the values for each row."""
     length = values.shape[1]
     steps = clips.unsqueeze(1) * length + torch.arange(length, device=clips.device)
     return nn.functional.embedding_bag(
@@ -61,12 +59,12 @@ def weighted_sum(values: Tensor, clips: Tensor, weights: Tensor) -> Tensor:
 
 
 def concatenate(channels: Sequence[Steps]) -> Steps:
-    """Join channels side by side, stretching each clip's shorter ones to its longest."""
+    """Join channels along their width, upsampling each clip's shorter ones to its longest."""
     lengths = [channel.mask.sum(dim=1, keepdim=True) for channel in channels]
     longest = torch.stack(lengths).amax(dim=0)
-    places = torch.arange(max(c.mask.shape[1] for c in channels), device=longest.device)
-    stretched = []
+    positions = torch.arange(max(c.mask.shape[1] for c in channels), device=longest.device)
+    upsampled = []
     for channel, length in zip(channels, lengths, strict=True):
-        steps = torch.minimum(places * length // longest, length - 1)
-        stretched.append(channel.vectors.take_along_dim(steps.unsqueeze(-1), dim=1))
-    return Steps(torch.cat(stretched, dim=-1), places < longest)
+        steps = torch.minimum(positions * length // longest, length - 1)
+        upsampled.append(channel.vectors.take_along_dim(steps.unsqueeze(-1), dim=1))
+    return Steps(torch.cat(upsampled, dim=-1), positions < longest)

@@ -6,17 +6,13 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from vidtell.nn.dense import Dense
-
 
 class Fused(NamedTuple):
-    """The fused vector, and the gates: one value for each channel, then one for correlation."""
+    """The fused vector, and the gates: one column for each channel, then one for correlation."""
 
-    output: Tensor
-    selection: Tensor
-    """The paper's s: which pathway to use. It sums to one."""
-    relevance: Tensor
-    """The paper's c: how much each pathway matters at all, from 0 to 1."""
+    output: Tensor  # (..., width)
+    selection: Tensor  # (..., channels + 1), the paper's s: a softmax over the pathways
+    relevance: Tensor  # (..., channels + 1), the paper's c: a sigmoid for each pathway
 
 
 class Pathways(nn.Module):
@@ -25,13 +21,14 @@ class Pathways(nn.Module):
     def __init__(self, channel_widths: Sequence[int], width: int, correlation: bool) -> None:
         super().__init__()
         self.channels = nn.ModuleList(nn.Linear(channel, width) for channel in channel_widths)
-        self.correlation = Dense(len(channel_widths) * width, width) if correlation else None
+        self.correlation = nn.Linear(len(channel_widths) * width, width) if correlation else None
 
     def project(self, channels: Sequence[Tensor]) -> list[Tensor]:
-        """Layer 2 before its tanh. It is linear, so it may be applied before attention."""
+        """Layer 2 before its tanh. It is affine, so it may be applied before attention."""
         return [layer(channel) for layer, channel in zip(self.channels, channels, strict=True)]
 
     def pathways(self, projected: Sequence[Tensor]) -> list[Tensor]:
+        """Each pathway's (..., width) vector, from the output of `project`."""
         paths = [channel.tanh() for channel in projected]
         if self.correlation is not None:
             paths.append(self.correlation(torch.cat(paths, dim=-1)).tanh())
@@ -52,34 +49,49 @@ class DynamicFusion(Pathways):
         self.gates = nn.Linear(state_width, 2 * (len(channel_widths) + 1))
 
     def forward(self, channels: Sequence[Tensor], state: Tensor) -> Fused:
-        """Fuse one vector from each channel. All tensors share their leading dimensions."""
+        """Fuse one (..., channel width) vector from each channel, given the (..., state width)."""
         return self.combine(self.project(channels), self.gates(state))
 
-    def combine(self, projected: Sequence[Tensor], gates: Tensor) -> Fused:
-        """The rest of `forward`, for a decoder that works out `project` and `gates` itself."""
-        choosing, weighing = gates.chunk(2, dim=-1)
-        selection, relevance = choosing.softmax(dim=-1), weighing.sigmoid()
+    def combine(self, projected: Sequence[Tensor], gate_logits: Tensor) -> Fused:
+        """The rest of `forward`, given the outputs of `project` and `gates`."""
+        selection_logits, relevance_logits = gate_logits.chunk(2, dim=-1)
+        selection, relevance = selection_logits.softmax(dim=-1), relevance_logits.sigmoid()
         weights = (selection * relevance).unsqueeze(-1)
         output = (weights * torch.stack(self.pathways(projected), dim=-2)).sum(dim=-2)
         return Fused(output, selection, relevance)
 
 
 class StaticFusion(Pathways):
-    """A fixed rule over the pathways. `last` is the correlation, or the only channel."""
+    """A fixed rule over the pathways. `last` takes the correlation, or the only channel."""
 
     def __init__(
         self,
         channel_widths: Sequence[int],
+        state_width: int,
         width: int,
-        rule: Literal["sum", "max", "last"],
-        correlation: bool,
+        rule: Literal["sum", "max", "last"] = "sum",
+        correlation: bool = True,
     ) -> None:
         super().__init__(channel_widths, width, correlation)
         self.rule = rule
 
-    def combine(self, projected: Sequence[Tensor]) -> Tensor:
+    def forward(self, channels: Sequence[Tensor], state: Tensor) -> Tensor:
+        return self.combine(self.project(channels), state)
+
+    def combine(self, projected: Sequence[Tensor], _: Tensor) -> Tensor:
         paths = self.pathways(projected)
         if self.rule == "last":
             return paths[-1]
         stacked = torch.stack(paths)
         return stacked.sum(dim=0) if self.rule == "sum" else stacked.amax(dim=0)
+
+
+class Concatenation(nn.Module):
+    """No fusion: the channels side by side, however wide that is."""
+
+    def __init__(self, channel_widths: Sequence[int], state_width: int, width: int) -> None:
+        super().__init__()
+        self.output_width = sum(channel_widths)
+
+    def forward(self, channels: Sequence[Tensor], state: Tensor) -> Tensor:
+        return torch.cat([state[..., :0], *channels], dim=-1)

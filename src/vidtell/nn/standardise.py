@@ -1,11 +1,11 @@
-"""Bringing any backbone's vectors to one scale."""
+"""Feature normalisation, which puts any backbone's vectors on one scale."""
 
 import torch
 from torch import Tensor, nn
 
 
 class Standardiser(nn.Module):
-    """Unit length, then centred on the training mean, then scaled so that entries have size one."""
+    """L2-normalise, subtract the training mean, and divide by one scalar standard deviation."""
 
     mean: Tensor
     spread: Tensor

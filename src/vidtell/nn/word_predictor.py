@@ -1,4 +1,4 @@
-"""Which words people would use of a clip, before any sentence is begun."""
+"""Which words people would use of a clip, predicted before any sentence is begun."""
 
 from collections.abc import Sequence
 
@@ -6,24 +6,24 @@ import torch
 from torch import Tensor, nn
 
 
-class Forecast(nn.Module):
-    """For each word, the logit of the root of the share of a clip's captions that have it.
+class WordPredictor(nn.Module):
+    """A multi-label word predictor, with square-root frequency targets.
 
     It starts at zero, and is fitted apart from the decoder.
     """
 
-    rarity: Tensor
-    """In nats, how far each word narrows down the clips; zero for function words."""
+    idf: Tensor  # (vocabulary,): inverse document frequency over clips; zero for function words
 
-    def __init__(self, inputs: int, channels: int, width: int, words: int) -> None:
+    def __init__(self, inputs: int, text_channels: int, width: int, vocabulary_size: int) -> None:
         super().__init__()
         self.hidden = nn.Parameter(torch.zeros(width, inputs))
-        self.trust = nn.Parameter(torch.zeros(channels))
-        self.vectors = nn.Parameter(torch.zeros(words, width))
-        self.word_bias = nn.Parameter(torch.zeros(words))
-        self.register_buffer("rarity", torch.zeros(words))
+        self.match_weight = nn.Parameter(torch.zeros(text_channels))
+        self.vectors = nn.Parameter(torch.zeros(vocabulary_size, width))
+        self.word_bias = nn.Parameter(torch.zeros(vocabulary_size))
+        self.register_buffer("idf", torch.zeros(vocabulary_size))
 
     def forward(self, means: Sequence[Tensor], matches: Tensor) -> Tensor:
+        """(clips, vocabulary) logits, from each channel's mean and the lexicon's matches."""
         hidden = nn.functional.linear(torch.cat(list(means), dim=1), self.hidden).tanh()
-        matched = (matches * self.trust.unsqueeze(1)).sum(dim=1)
+        matched = (matches * self.match_weight.unsqueeze(1)).sum(dim=1)
         return nn.functional.linear(hidden, self.vectors, self.word_bias) + matched

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from vidtell.text.vocabulary import UNKNOWN, Vocabulary
+from vidtell.text.tokenizer import Tokenizer
 
 _ENGLISH = re.compile(r"is|are|the|with|and|of|\w+ing")  # other languages have an "a" too
 # Words that neither matches, such as "hour", "unit" and "suv", keep the decoder's choice.
@@ -14,13 +14,12 @@ _SOUNDS = {
 }
 
 
-def mend_articles(sentence: Sequence[int], vocabulary: Vocabulary) -> list[int]:
-    articles = {vocabulary.number(article): sound for article, sound in _SOUNDS.items()}
-    mended = list(sentence)
-    english = any(_ENGLISH.fullmatch(vocabulary.words[word]) for word in sentence)
-    if english and UNKNOWN not in articles:
-        for place, (word, following) in enumerate(pairwise(sentence)):
+def mend_articles(tokens: Sequence[int], tokenizer: Tokenizer) -> list[int]:
+    articles = {t: sound for word, sound in _SOUNDS.items() if (t := tokenizer.find(word))}
+    mended = list(tokens)
+    if len(articles) == 2 and any(_ENGLISH.fullmatch(tokenizer.tokens[t]) for t in tokens):
+        for position, (token, following) in enumerate(pairwise(tokens)):
             for article, sound in articles.items():
-                if word in articles and sound.match(vocabulary.words[following]):
-                    mended[place] = article
+                if token in articles and sound.match(tokenizer.tokens[following]):
+                    mended[position] = article
     return mended

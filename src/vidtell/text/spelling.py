@@ -10,15 +10,15 @@ _COMMONER = 2
 _SHORTEST = 4  # any shorter word is one letter away from many others
 
 
-def misspelt(words: Iterable[str], spread: Counter[str]) -> list[str]:
-    """Those of `words` that are slips. `spread` counts the clips that use each lower-case word.
+def misspelt(words: Iterable[str], clip_counts: Counter[str]) -> list[str]:
+    """Those of `words` that are typos. `clip_counts` has the clips that use each lower-case word.
 
-    A slip is in no dictionary, and one edit away from a word that is, and that more clips use. That
+    A typo is in no dictionary, and one edit away from a word that is, and that more clips use. That
     spares a trade's own terms, as a capital letter spares names.
     """
     dictionary = SpellChecker()
-    known = dictionary.known(spread)
-    if sum(spread[word] for word in known) < _ENGLISH * spread.total():
+    known = dictionary.known(clip_counts)
+    if sum(clip_counts[word] for word in known) < _ENGLISH * clip_counts.total():
         return []
     return [
         word
@@ -28,7 +28,7 @@ def misspelt(words: Iterable[str], spread: Counter[str]) -> list[str]:
         and word.islower()
         and len(word) >= _SHORTEST
         and any(
-            spread[near] >= _COMMONER * spread[word]
+            clip_counts[near] >= _COMMONER * clip_counts[word]
             for near in dictionary.edit_distance_1(word) & known
         )
     ]

@@ -1,14 +1,10 @@
-"""Sentences to numbered words and back, in any script."""
+"""Word-level tokenization, in any script."""
 
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 import regex
-
-END, UNKNOWN = 0, 1
-"""The two numbers that are not words. END also stands before the first word."""
-_MARKERS = ("<end>", "<unknown>")
 
 # Scripts written without spaces are taken a character at a time.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
@@ -48,41 +44,47 @@ def to_sentence(words: Sequence[str]) -> str:
 
 def common_words(clips: Iterable[Iterable[str]], min_clips: int) -> tuple[list[str], Counter[str]]:
     """The words of `min_clips` clips or more, commonest first; and how many clips use each word."""
-    uses: Counter[str] = Counter()
-    spread: Counter[str] = Counter()
-    inner: Counter[str] = Counter()  # a sentence's first capital says nothing of the word
+    counts: Counter[str] = Counter()
+    clip_counts: Counter[str] = Counter()
+    mid_sentence: Counter[str] = Counter()  # for each word's usual letter case
     for captions in clips:
         sentences = [split_words(caption) for caption in captions]
         lowered = [word.lower() for words in sentences for word in words]
-        uses.update(lowered)
-        spread.update(set(lowered))
-        inner.update(word for words in sentences for word in words[1:])
+        counts.update(lowered)
+        clip_counts.update(set(lowered))
+        mid_sentence.update(word for words in sentences for word in words[1:])
     spellings = defaultdict(list)
-    for word, _ in inner.most_common():
+    for word, _ in mid_sentence.most_common():
         spellings[word.lower()].append(word)
-    kept = sorted((w for w in uses if spread[w] >= min_clips), key=lambda w: (-uses[w], w))
-    return [(spellings[word] or [word])[0] for word in kept], spread
+    kept = sorted((w for w in counts if clip_counts[w] >= min_clips), key=lambda w: (-counts[w], w))
+    return [(spellings[word] or [word])[0] for word in kept], clip_counts
 
 
 class Vocabulary:
-    """Words numbered from the commonest. Case is ignored, and each word has its usual spelling."""
+    """A `Tokenizer` of whole words, commonest first. Case is ignored; each has its usual one."""
+
+    bos = eos = 0
+    unknown = 1
 
     def __init__(self, words: Sequence[str]) -> None:
-        self.words = (*_MARKERS, *words)
-        self._numbers = {word.lower(): number for number, word in enumerate(self.words)}
+        self.entries: Sequence[str] = tuple(words)
+        self.tokens: Sequence[str] = ("<end>", "<unknown>", *words)
+        self.banned: Sequence[int] = [self.unknown]
+        self.repeatable: Sequence[int] = [i for i, w in enumerate(self.tokens) if is_unspaced(w)]
+        self._ids = {word.lower(): token for token, word in enumerate(self.tokens)}
 
     def __len__(self) -> int:
-        return len(self.words)
+        return len(self.tokens)
 
-    @property
-    def entries(self) -> Sequence[str]:
-        """The real words, as the constructor takes them."""
-        return self.words[len(_MARKERS) :]
+    def find(self, word: str) -> int | None:
+        return self._ids.get(word.lower())
 
-    def number(self, word: str) -> int:
-        return self._numbers.get(word.lower(), UNKNOWN)
+    def encode(self, sentence: str, max_tokens: int) -> list[int]:
+        tokens = [self._ids.get(word.lower(), self.unknown) for word in split_words(sentence)]
+        return [*tokens, self.eos] if len(tokens) <= max_tokens else tokens[:max_tokens]
 
-    def encode(self, sentence: str, max_words: int) -> list[int]:
-        """Word numbers and END. A longer sentence is cut, and is not taught to end there."""
-        numbers = [self.number(word) for word in split_words(sentence)]
-        return [*numbers, END] if len(numbers) <= max_words else numbers[:max_words]
+    def words(self, tokens: Sequence[int]) -> list[tuple[str, range]]:
+        return [(self.tokens[token], range(i, i + 1)) for i, token in enumerate(tokens)]
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return to_sentence([self.tokens[token] for token in tokens])

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from vidtell.text.vocabulary import END, UNKNOWN, Vocabulary
+from vidtell.text.tokenizer import Tokenizer
 
-WordClass = Literal["thing", "action", "function"]
-"""Things are nouns and whatever else is neither a verb nor a function word."""
+WordClass = Literal["function", "noun", "verb"]
+"""Whatever is neither a function word nor a verb counts as a noun."""
 
 _FUNCTION = """a about above across after against along also am an and another any are around as at
 be been before behind being below beside between both but by can could did down during each for
@@ -17,25 +17,25 @@ _NOUNS_IN_ING = """anything building ceiling clothing during evening everything 
 morning nothing pudding ring seasoning something spring string swing thing wedding wing"""
 
 
-def word_classes(vocabulary: Vocabulary) -> list[WordClass]:
-    """The class of each word number. A word is an action if its -ing form is the commoner."""
+def word_classes(tokenizer: Tokenizer) -> list[WordClass]:
+    """The class of each token. A word is a verb if its -ing form is commoner, so has a lower id."""
     function, nouns = set(_FUNCTION.split()), set(_NOUNS_IN_ING.split())
 
-    def classify(number: int, word: str) -> WordClass:
-        if number == END or word in function:
+    def classify(token: int, word: str) -> WordClass:
+        if token == tokenizer.eos or word in function:
             return "function"
         if word in nouns:
-            return "thing"
+            return "noun"
         stems = {word.removesuffix(ending) for ending in ("s", "es", "ed", "e")} - {""}
         forms = {form for stem in stems for form in (f"{stem}ing", f"{stem}{stem[-1]}ing")} - nouns
-        verb = word.endswith("ing") or any(UNKNOWN < vocabulary.number(f) < number for f in forms)
-        return "action" if verb else "thing"
+        verb = word.endswith("ing") or any((tokenizer.find(f) or token) < token for f in forms)
+        return "verb" if verb else "noun"
 
-    return [classify(number, word.lower()) for number, word in enumerate(vocabulary.words)]
+    return [classify(token, word.lower()) for token, word in enumerate(tokenizer.tokens)]
 
 
-def content_words(vocabulary: Vocabulary) -> list[int]:
-    """The numbers of the words that something could look like."""
-    function = set(_FUNCTION.split())
-    words = enumerate(vocabulary.words)
-    return [number for number, word in words if number > UNKNOWN and word.lower() not in function]
+def content_tokens(tokenizer: Tokenizer) -> list[int]:
+    """The tokens that are neither special nor function words."""
+    function, special = set(_FUNCTION.split()), {tokenizer.bos, tokenizer.eos, *tokenizer.banned}
+    words = enumerate(tokenizer.tokens)
+    return [token for token, word in words if token not in special and word.lower() not in function]

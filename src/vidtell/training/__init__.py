@@ -1,1 +1,1 @@
-"""Recipes, objectives, the training loop, its checkpoints, and comparisons of systems."""
+"""From a recipe and captioned clips to a run folder. `api.train` is the way in."""

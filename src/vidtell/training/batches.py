@@ -1,4 +1,4 @@
-"""The order of training: batches of clips, each with a few of its captions."""
+"""The batch sampler: clips, each with a few of its captions."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 Batch = list[tuple[int, list[int]]]
-"""Pairs of a clip's number and the numbers of some of its captions."""
+"""Pairs of an example's index and the indices of some of its captions."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidtell.backbones.choice import FeatureChoice
-from vidtell.backbones.spec import FeatureSpec, has_text_tower, require_features
+from vidtell.backbones.spec import Channel, FeatureSpec, has_text_tower, require_features
+from vidtell.backbones.text_towers import require_text_towers
 from vidtell.data import CaptionSet, Clip, read_captions
 from vidtell.errors import VidtellError
 from vidtell.features.clip import ClipFeatures
@@ -22,12 +23,12 @@ from vidtell.features.store import FeatureStore
 from vidtell.hardware import Hardware
 from vidtell.model.folder import load_model
 from vidtell.model.model import Model
+from vidtell.nn.registry import get_system
 from vidtell.progress import Reporter
+from vidtell.training.feature_statistics import feature_means
 from vidtell.training.recipe import Data, Recipe
 from vidtell.training.splits import MIN_VALIDATION, hold_out, stated_splits
-from vidtell.training.survey import survey
-
-References = Mapping[str, Sequence[str]]
+from vidtell.training.word_statistics import References
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Corpus:
     failures: int = 0
     base: Model | None = None
     """The model to start from."""
+    validation_digest: str = ""
+    """Changes with any validation video."""
 
     @cached_property
     def digest(self) -> str:
@@ -52,6 +55,15 @@ class Corpus:
         for tensor in self.base.state_dict().values() if self.base else ():
             digest.update(tensor.numpy().tobytes())
         return digest.hexdigest()
+
+
+def read_training_captions(data: Data) -> CaptionSet:
+    if not data.captions and not data.caption_only:
+        raise VidtellError("give --captions, or name them in the recipe's [data]")
+    if (data.captions or data.videos) and bool(data.videos) == bool(data.features):
+        raise VidtellError("give either --videos or --features")
+    splits = {str(name): path for name, path in data.splits.items()}
+    return read_captions([*data.captions, *data.caption_only], data.mapping, splits, data.language)
 
 
 @contextmanager
@@ -66,52 +78,57 @@ def open_corpus(
 ) -> Iterator[Corpus]:
     """Features that must be made are kept under `folder`. Clips in `also` get features too."""
     data = recipe.data
+    for line in captions.notes:
+        report.note(line)
     stated = stated_splits(captions, data)
     with ExitStack() as stack:
         spec, store = _features(recipe, base, folder, stack)
-        if (data.caption_only or recipe.model.lexicon) and not any(
-            has_text_tower(spec[name])
-            for name in (base.architecture if base else recipe.model).channels(spec)
-        ):
-            labels = " and ".join(channel.label for channel in spec.values())
-            raise VidtellError(f"a lexicon and text alone need a text tower, which {labels} lack")
+        architecture = base.architecture if base else recipe.model
+        if data.caption_only or architecture.lexicon:
+            _require_lexicon([spec[name] for name in get_system(architecture.fusion).select(spec)])
         features: Mapping[str, ClipFeatures] = {}
         failures = 0
         if store is not None:
             wanted = [*stated.train, *stated.validation, *also]
-            features = library = (
+            features = found = (
                 from_store(store, wanted, captions.mapping)
                 if data.features
                 else from_videos(
                     store, Extractor(spec, hardware), wanted, data.videos, captions.mapping, report
                 )
             )
-            failures = library.failures
+            failures = found.failures
             for name, clips in zip(("training", "validation"), stated, strict=True):
                 lacking = "video" if data.videos else "features"
-                if absent := library.shortfall(clips, f"{name} clips", lacking):
+                if absent := found.shortfall(clips, f"{name} clips", lacking):
                     report.note(absent)
         train, validation = hold_out(stated, features, data)
-        seen = [clip for clip in train if clip.id in features]
-        unseen = _caption_only(data, [clip for clip in train if clip.id not in features])
-        if not seen and (store is not None or not unseen):
+        with_video = [clip for clip in train if clip.id in features]
+        text_only = _caption_only(data, [clip for clip in train if clip.id not in features])
+        if not with_video and (store is not None or not text_only):
             raise VidtellError("no training clip has a video or features")
-        means = survey(features, [clip.id for clip in seen]) if seen else _usual_means(spec, base)
-        if validation:
-            survey(features, [clip.id for clip in validation])
+        means = (
+            feature_means(features, [clip.id for clip in with_video])
+            if with_video
+            else _borrowed_means(spec, base)
+        )
+        validation_means = feature_means(features, [clip.id for clip in validation]).values()
         corpus = Corpus(
             spec,
             features,
-            {clip.id: clip.captions for clip in (*seen, *unseen)},
+            {clip.id: clip.captions for clip in (*with_video, *text_only)},
             {clip.id: clip.captions for clip in validation},
             means,
             failures,
             base,
+            hashlib.sha256(b"".join(map(bytes, validation_means))).hexdigest(),
         )
         held = sum(clip.split in ("train", None) for clip in validation)
         report.note(
             f"Training on {sum(map(len, corpus.train.values())):,} captions of "
-            f"{len(corpus.train):,} clips{f' ({len(unseen):,} as text alone)' * bool(unseen)}; "
+            f"{len(corpus.train):,} clips"
+            + f" ({len(text_only):,} as text alone)" * bool(text_only)
+            + "; "
             + (
                 f"validating on {len(validation):,} clips{f' ({held:,} held out)' * bool(held)}"
                 if validation
@@ -135,14 +152,22 @@ def _features(
             require_features(base.features, "the model to start from", store.spec, where)
         elif recipe.features:
             recipe.features.require(store.spec, where)
-        return store.spec, store
+        return base.features if base else store.spec, store
     spec = base.features if base else (recipe.features or FeatureChoice()).resolve()
     if not recipe.data.videos:
         return spec, None
     return spec, stack.enter_context(FeatureStore.create(folder / "features", spec))
 
 
-def _usual_means(spec: FeatureSpec, base: Model | None) -> dict[str, NDArray[np.float64]]:
+def _require_lexicon(channels: Sequence[Channel]) -> None:
+    """Find out before any extraction whether words can be embedded."""
+    if not (towers := [channel for channel in channels if has_text_tower(channel)]):
+        labels = " and ".join(channel.label for channel in channels)
+        raise VidtellError(f"a lexicon and text alone need a text tower, which {labels} lack")
+    require_text_towers(towers)
+
+
+def _borrowed_means(spec: FeatureSpec, base: Model | None) -> dict[str, NDArray[np.float64]]:
     """With no video at all, only another model can say where videos lie in a backbone's space."""
     model = base or load_model()
     require_features(spec, "this run", model.features, "the shipped model, which text alone needs,")

@@ -11,13 +11,16 @@ Log = Sequence[Mapping[str, float]]
 
 
 def write_log(log: Log, folder: Path) -> None:
-    with atomic_path(folder / "log.csv") as temporary, temporary.open("w", newline="") as file:
+    with (
+        atomic_path(folder / "log.csv") as temporary,
+        temporary.open("w", encoding="utf-8", newline="") as file,
+    ):
         table = csv.DictWriter(file, list(log[0]))
         table.writeheader()
         table.writerows({name: round(value, 4) for name, value in row.items()} for row in log)
 
 
-def describe(row: Mapping[str, float]) -> str:
+def format_entry(row: Mapping[str, float]) -> str:
     text = f"epoch {row['epoch']:.1f}: loss {row['likelihood']:.2f}"
     if "cider" in row:
         text += f", validation CIDEr {row['cider']:.1f}"

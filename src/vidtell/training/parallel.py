@@ -1,4 +1,4 @@
-"""Data-parallel training: each worker takes some clips of every batch, and they add up the results.
+"""Data-parallel training: each worker takes a shard of every batch, and gradients are summed.
 
 All draw the whole batch's random numbers, so the number of workers changes only the rounding.
 """
@@ -11,13 +11,13 @@ from torch import Tensor
 from vidtell import workers
 
 
-def own_share() -> slice:
+def shard() -> slice:
     """This worker's clips of a batch."""
     team = workers.current()
     return slice(team.rank, None, team.count)
 
 
-def add_up(tensors: Sequence[Tensor]) -> None:
+def all_reduce(tensors: Sequence[Tensor]) -> None:
     """Replace each tensor with its sum over the workers."""
     if workers.current().count > 1:
         joined = torch.cat([tensor.flatten() for tensor in tensors])

@@ -1,9 +1,11 @@
 """The recipe: everything that decides a run, read from TOML and checked before any work starts."""
 
+import os
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -13,17 +15,23 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     field_validator,
+    model_validator,
 )
 
-from vidtell.architecture import Architecture, Search, Share
+from vidtell.architecture import Architecture, Fraction, Search
 from vidtell.backbones.choice import FeatureChoice
 from vidtell.errors import VidtellError
-from vidtell.options import FusionName
+from vidtell.nn.registry import BUILT_IN, get_system
+from vidtell.options import AnyPath
 from vidtell.schema import Schema
 from vidtell.text.vocabulary import split_words
 
+_MAX_DEPTH = 32
+_DEEP_KEY = re.compile(rf"(?:\.[^.=,\n]{{1,200}}){{{_MAX_DEPTH}}}")  # tomllib is quadratic in these
+
 Paths = Annotated[
-    tuple[Path, ...], BeforeValidator(lambda paths: [paths] if isinstance(paths, str) else paths)
+    tuple[Path, ...],
+    BeforeValidator(lambda paths: [paths] if isinstance(paths, str | os.PathLike) else paths),
 ]
 """A list of paths, or one alone."""
 
@@ -39,9 +47,11 @@ class Data(Schema):
     splits: dict[Literal["train", "val", "test"], Path] = Field(default_factory=dict)
     validation: Path | None = None
     """A list of clips to validate on as well, whatever their split."""
-    holdout: Share | None = None
+    holdout: Fraction | None = None
     """The share of training clips to validate on. The default is a tenth if there are no others."""
     holdout_seed: int = 0
+    source_pattern: re.Pattern[str] | None = None
+    """Finds the source video in a clip's id: its first group, or else the whole match."""
 
 
 class Loss(Schema):
@@ -49,7 +59,7 @@ class Loss(Schema):
 
     coverage: NonNegativeFloat = 0.0
     entropy: NonNegativeFloat = 0.05
-    entropy_from: Share = 0.3
+    entropy_from: Fraction = 0.3
     """The share of training before the entropy term starts to rise to its weight."""
     balance: NonNegativeFloat = 0.3
     guide: NonNegativeFloat = 0.0
@@ -59,12 +69,12 @@ class Training(Schema):
     optimiser: Literal["adamw", "adadelta"] = "adamw"
     rate: PositiveFloat = 2e-3
     wide_layer: NonNegativeInt = 0
-    """A layer with more inputs than this learns slower in proportion, or its tanh saturates."""
+    """Layers with a larger fan-in get a proportionally lower rate, or their tanh saturates."""
     schedule: Literal["linear", "constant"] = "linear"
     weight_decay: NonNegativeFloat = 0.1
     gradient_limit: PositiveFloat = 10.0
-    average: Share = 0.99
-    """The decay of the running average of weights that is validated and saved."""
+    average: Fraction = 0.99
+    """The decay of the moving average of the weights, which is validated and saved."""
     epochs: PositiveFloat = 6
     clips_per_batch: PositiveInt = 32
     captions_per_clip: PositiveInt = 5
@@ -74,14 +84,15 @@ class Training(Schema):
     min_clips: PositiveInt = 2
     """A word is in the vocabulary if the captions of this many clips use it."""
     word_sample: NonNegativeInt = 512
-    """How many words from outside the batch stand for them all in the softmax; 0 is exact."""
+    """Negatives in the sampled softmax; 0 is the exact softmax."""
     noise: NonNegativeFloat = 0.7
-    step_dropout: Share = 0.25
-    stand_ins: Share = 0.0
-    """When some clips are text alone, how often one with video is treated so, against rote."""
+    step_dropout: Fraction = 0.25
+    stand_ins: Fraction = 0.0
+    """With text-only clips: how often a clip with video gets pseudo-features, as regularisation."""
     forecast_epochs: NonNegativeFloat = 7
-    spelling: bool = False
-    """Whether misspellings are kept out of the vocabulary. `sized` turns it on for a new run."""
+    """Epochs for the word predictor."""
+    spelling: bool = True
+    """Whether misspellings are kept out of the vocabulary."""
     keep_words: tuple[str, ...] = ()
     drop_words: tuple[str, ...] = ()
 
@@ -92,11 +103,11 @@ class Reward(Schema):
     samples: Annotated[int, Field(ge=0, le=64)] = 0
     """Sentences drawn for each clip of a batch."""
     likelihood: NonNegativeFloat = 0.05
-    """The weight that is left to the ordinary loss, which keeps the grammar sound."""
+    """The weight of the supervised loss, which keeps the sentences grammatical."""
     detail: NonNegativeFloat = 0.15
-    """For the detailed style, the worth of a nat of information; 100 points of CIDEr-D are 1."""
+    """For the detailed style, the weight of informativeness; 100 points of CIDEr-D are 1."""
     doubt: NonNegativeFloat = 0.2
-    """The cost of a word that none of the clip's captions has, as a share of its information."""
+    """The penalty for a word that none of the clip's captions has, as a fraction of its IDF."""
 
     @field_validator("samples")
     @classmethod
@@ -107,7 +118,7 @@ class Reward(Schema):
 
 
 class Comparison(Schema):
-    systems: tuple[FusionName, ...] = Field(get_args(FusionName), min_length=1)
+    systems: tuple[str, ...] = Field(BUILT_IN, min_length=1)
     seeds: tuple[NonNegativeInt, ...] = Field((0, 1, 2), min_length=1)
     split: str = "test"
     clips: Path | None = None
@@ -134,42 +145,61 @@ class Recipe(Schema):
     search: Search = Search()
     compare: Comparison = Comparison()
 
+    @model_validator(mode="after")
+    def _registered(self) -> Self:
+        for name in (self.model.fusion, *self.compare.systems):
+            get_system(name)
+        return self
+
     @classmethod
-    def read(cls, path: Path | None) -> Self:
-        """The recipe in a file, whose paths start from its own folder; or the defaults."""
-        if path is None:
-            return cls()
+    def read(cls, source: AnyPath | Mapping[str, Any] | None) -> Self:
+        """The recipe in a dictionary, or in a file, whose paths start from its own folder."""
+        if source is None or isinstance(source, Mapping):
+            return cls.check(dict(source or {}), "the recipe")
+        path = Path(source)
         try:
-            values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            text = path.read_text(encoding="utf-8-sig")
+            if _DEEP_KEY.search(text):
+                raise RecursionError
+            values = tomllib.loads(text)
         except UnicodeDecodeError as error:
             raise VidtellError(f"{path}: not UTF-8 text; save it as UTF-8") from error
         except OSError as error:
             raise VidtellError(f"{path}: {error.strerror}") from error
-        except tomllib.TOMLDecodeError as error:
+        except RecursionError as error:
+            raise VidtellError(f"{path}: nested over the limit of {_MAX_DEPTH} levels") from error
+        except ValueError as error:
             raise VidtellError(f"{path}: not valid TOML: {error}") from error
         stated = cls.check(values, path).model_dump(exclude_unset=True)
         return cls.check(_anchor(stated, path.parent), path)
+
+    def with_data(self, **options: Any) -> Self:
+        """A copy with these `[data]` values. `videos` or `features` replaces both of its own."""
+        recipe = self
+        if options.get("videos") or options.get("features"):
+            data = self.data.model_copy(update={"videos": (), "features": None})
+            recipe = self.model_copy(update={"data": data})
+        return recipe.override(data=options)
 
     def override(self, **changes: Any) -> Self:
         """A copy with these values, or tables of values. `None` changes nothing."""
         return self.check(_merge(self.model_dump(exclude_unset=True), changes), "the recipe")
 
-    def sized(
+    def with_defaults(
         self, data: Sequence[Sequence[str]], base: tuple[Architecture, Search] | None = None
     ) -> Self:
         """Fill in what was left out to suit these clips' captions, and a model to start from."""
         clips, captions = len(data), sum(map(len, data))
-        lengths = sorted(len(split_words(own[0])) for own in data)
+        lengths = sorted(len(split_words(caption)) for own in data for caption in own)
         per_clip = min(5, -(-captions // clips))
         batch = min(max(clips // 12, 8), 32)
         batches = -(-captions // (per_clip * batch))
-        longest = min(lengths[clips * 99 // 100], 200)
+        longest = min(lengths[captions * 99 // 100], 200)
         defaults: dict[str, Any] = {
             "training": {
                 "clips_per_batch": batch,
                 "epochs": max(6, -(-400 // batches)),  # small sets still need some hundred steps
                 "min_clips": 1 if clips < 1000 else 2,
-                "spelling": True,
             },
             "search": {"max_words": max(30, longest)},
         }
@@ -183,14 +213,14 @@ class Recipe(Schema):
                     )
             defaults["model"] = dict(shape)
             defaults["search"] = dict(search) | {"max_words": max(search.max_words, longest)}
-            if captions < 4 * clips:  # too few to tell what is detail from what is the user's way
-                gentle = search.steering.get("brief", 0)
-                defaults["search"]["steering"] = dict.fromkeys(search.steering, gentle)
+            if captions < 4 * clips:  # too few captions to fit the word predictor well
+                weak = search.steering.get("brief", 0)
+                defaults["search"]["steering"] = dict.fromkeys(search.steering, weak)
             defaults["loss"] = {"entropy": 0, "balance": 0}  # its gate is formed already
             defaults["training"] |= {
                 "epochs": max(2, -(-200 // (batches * (1 + shape.styles)))),
                 "rate": 1e-3,
-                "wide_layer": 64,  # a few clips are soon learnt by rote
+                "wide_layer": 64,  # a few clips are soon overfitted
                 "validations": 4,
             }
         elif clips < 2000:

@@ -1,35 +1,29 @@
-"""How good a sentence is for a clip, in each style."""
+"""Sentence-level rewards for self-critical training, in each style."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vidtell.metrics import Cider
 from vidtell.options import Style
-from vidtell.text.vocabulary import END, Vocabulary, spaced, split_words
-from vidtell.training.evidence import Evidence, Sentence
+from vidtell.text.tokenizer import Tokenizer
+from vidtell.text.vocabulary import spaced, split_words
 from vidtell.training.recipe import Reward
+from vidtell.training.word_statistics import References, Sentence, WordStatistics
 
-_STOP = "endofcaption"  # scored as a word; without it, breaking off at "with a" would pay
+_EOS = "endofcaption"  # scored as a word; without it, breaking off at "with a" would pay
 
 
 class Rewards:
-    """CIDEr-D for `brief`. For `detailed`, that and what tells the clip from the others."""
+    """CIDEr-D for `brief`. For `detailed`, CIDEr-D plus informativeness."""
 
-    def __init__(
-        self,
-        references: Mapping[str, Sequence[str]],
-        vocabulary: Vocabulary,
-        evidence: Evidence,
-        settings: Reward,
-    ) -> None:
-        self._words = [spaced(word) for word in vocabulary.words]
-        self._words[END] = _STOP
-        self._evidence, self._settings = evidence, settings
+    def __init__(self, references: References, tokenizer: Tokenizer, settings: Reward) -> None:
+        self._tokenizer, self._settings = tokenizer, settings
+        self.statistics = WordStatistics(references, tokenizer)
         self._cider = Cider(
             {
-                clip: [spaced(" ".join([*split_words(caption), _STOP])) for caption in captions]
+                clip: [spaced(" ".join([*split_words(caption), _EOS])) for caption in captions]
                 for clip, captions in references.items()
             }
         )
@@ -38,12 +32,16 @@ class Rewards:
         self, clips: Sequence[str], styles: Sequence[Style], sentences: Sequence[Sentence]
     ) -> NDArray[np.float64]:
         rewards = self.cider(clips, sentences)
-        weight, doubt = self._settings.detail, self._settings.doubt
+        weight, penalty = self._settings.detail, self._settings.doubt
         for row, (clip, style, sentence) in enumerate(zip(clips, styles, sentences, strict=True)):
             if style == "detailed":
-                rewards[row] += weight * self._evidence.detail(clip, sentence, doubt)
+                rewards[row] += weight * self.statistics.informativeness(clip, sentence, penalty)
         return rewards
 
     def cider(self, clips: Sequence[str], sentences: Sequence[Sentence]) -> NDArray[np.float64]:
-        texts = [" ".join(self._words[number] for number in sentence) for sentence in sentences]
-        return self._cider.score(clips, texts)
+        return self._cider.score(clips, [self._text(sentence) for sentence in sentences])
+
+    def _text(self, sentence: Sentence) -> str:
+        ended = sentence[-1] == self._tokenizer.eos
+        words = [word for word, _ in self._tokenizer.words(sentence[: len(sentence) - ended])]
+        return spaced(" ".join(words + [_EOS] * ended))

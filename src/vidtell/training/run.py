@@ -1,27 +1,29 @@
-"""The run folder: whose it is, and whether it has finished."""
+"""The run folder: its record of settings and data, and its lock."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from vidtell.errors import VidtellError
-from vidtell.files import require_empty
+from vidtell.files import claim, require_empty
 from vidtell.schema import Document
+from vidtell.training.corpus import Corpus
 from vidtell.training.recipe import Recipe
 
 _LOCK = ".vidtell-run"
 _RECORD = "run.json"
 CHECKPOINT = "checkpoint.safetensors"
+_NOT_SETTINGS = {"data", "features", "compare"}
 
 
 class RunRecord(Document):
     recipe: dict[str, Any]
     """With every default filled in, and without the data's paths, which may change."""
     data: str
-    """The corpus's digest."""
+    """A digest of the captions, the training features and the base model."""
+    validation: str | None = None
+    """A digest of the validation features. Runs begun by 0.2.0 have none."""
     finished: bool = False
 
     def save(self, folder: Path) -> None:
@@ -29,34 +31,31 @@ class RunRecord(Document):
 
 
 @contextmanager
-def claim(folder: Path) -> Iterator[None]:
+def claim_run(folder: Path) -> Iterator[None]:
     """Hold a folder that is new, empty or already a run's, against other processes."""
     require_empty(folder, unless=(_LOCK, _RECORD))
-    marker = folder / _LOCK
-    marker.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(marker / "lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout as error:
-        raise VidtellError(f"{folder}: another process is training here") from error
-    try:
+    with claim(folder, folder / _LOCK / "lock"):
         for leftover in folder.glob(".*.[0-9]*.tmp"):  # of a write that was killed
             leftover.unlink()
         yield
-    finally:
-        lock.release()
 
 
-def begin(folder: Path, recipe: Recipe, data: str) -> RunRecord:
-    """The folder's record, written if it is new. A run of anything else is left untouched."""
-    settings = recipe.model_dump(mode="json", exclude={"data", "features", "compare"})
-    record = RunRecord(recipe=settings, data=data)
+def open_record(folder: Path, stated: Recipe, recipe: Recipe, corpus: Corpus) -> RunRecord:
+    """The folder's record, written if it is new. A run of anything else is refused.
+
+    `recipe` is the `stated` one with its defaults filled in.
+    """
+    settings = recipe.model_dump(mode="json", exclude=_NOT_SETTINGS)
+    record = RunRecord(recipe=settings, data=corpus.digest, validation=corpus.validation_digest)
     if not (folder / _RECORD).exists():
         record.save(folder)
         return record
     found = RunRecord.read(folder / _RECORD)
+    if found.validation is None:  # it keeps the defaults that it began with
+        pinned = stated.override(seed=recipe.seed, model={"fusion": recipe.model.fusion})
+        settings = pinned.model_dump(mode="json", exclude=_NOT_SETTINGS, exclude_unset=True)
     changes = list(_changes(found.recipe, settings))
-    if found.data != data:
+    if found.data != record.data or found.validation not in (record.validation, None):
         changes = ["its captions or features were different"]
     if changes:
         raise VidtellError(f"{folder}: holds another run ({'; '.join(changes)}); name a new folder")
@@ -64,8 +63,8 @@ def begin(folder: Path, recipe: Recipe, data: str) -> RunRecord:
 
 
 def _changes(old: dict[str, Any], new: dict[str, Any], table: str = "") -> Iterator[str]:
-    for key, value in old.items():
-        if isinstance(value, dict):
-            yield from _changes(value, new.get(key, {}), f"{key}.")
-        elif value != new.get(key):
-            yield f"{table}{key} was {value}, not {new.get(key)}"
+    for key in (key for key in old if key in new):
+        if isinstance(old[key], dict):
+            yield from _changes(old[key], new[key], f"{key}.")
+        elif old[key] != new[key]:
+            yield f"{table}{key} was {old[key]}, not {new[key]}"

@@ -1,4 +1,4 @@
-"""The weights, the optimiser, and one step of learning."""
+"""The optimiser, one training step, and checkpoints."""
 
 import copy
 import json
@@ -15,29 +15,31 @@ from vidtell import workers
 from vidtell.errors import VidtellError
 from vidtell.files import atomic_path
 from vidtell.model.model import Model
+from vidtell.model.weights import load_tensors, stored_tensors
 from vidtell.nn.lexicon import Lexicon
 from vidtell.progress import Reporter
 from vidtell.training.batches import Batch, Batches
 from vidtell.training.corpus import Corpus
-from vidtell.training.exercise import Exercise
-from vidtell.training.forecasting import fit_forecast
-from vidtell.training.objective import total_loss
-from vidtell.training.parallel import add_up
+from vidtell.training.dataset import Dataset
+from vidtell.training.losses import total_loss
+from vidtell.training.objective import Objective
+from vidtell.training.parallel import all_reduce
 from vidtell.training.recipe import Recipe
+from vidtell.training.word_predictor import fit_word_predictor
 
 _WARM_UP = 0.04  # of the steps
-_STYLE_PACE = 10  # one bias must outweigh layers with hundreds of inputs
+_STYLE_LR_SCALE = 10  # one bias must outweigh layers with hundreds of inputs
 
-Row = dict[str, float]
+LogEntry = dict[str, float]
 
 
 @dataclass
-class Progress:
+class TrainState:
     """What a checkpoint holds besides tensors."""
 
     step: int = 0
-    log: list[Row] = field(default_factory=list)
-    sums: Row = field(default_factory=dict)
+    log: list[LogEntry] = field(default_factory=list)
+    sums: LogEntry = field(default_factory=dict)
     """The loss terms, summed over the steps since the log's last row."""
 
 
@@ -54,19 +56,20 @@ class Trainer:
     ) -> None:
         self.recipe, self.corpus, self.model = recipe, corpus, model
         settings = recipe.training
-        self.progress = Progress()
+        self.state = TrainState()
         self.averaged = copy.deepcopy(model).eval().requires_grad_(False)
-        """The model that is validated and saved."""
-        self._exercise = Exercise(recipe, corpus, model, lexicon)
+        """The moving average of the weights, which is validated and saved."""
+        self.dataset = Dataset(recipe, corpus, model, lexicon)
+        self._objective = Objective(recipe, self.dataset, model)
         self.batches = Batches(
-            [len(lesson.sentences) for lesson in self._exercise.lessons],
+            [len(example.sentences) for example in self.dataset.examples],
             settings.clips_per_batch,
             settings.captions_per_clip,
             recipe.seed,
         )
         if self.batches.smallest < workers.current().count:
             raise VidtellError(
-                f"a batch of {self.batches.smallest} clips is too small to share out; "
+                f"a batch of {self.batches.smallest} clips is too small to shard; "
                 "use fewer workers, or raise training.clips_per_batch"
             )
         self.steps = math.ceil(settings.epochs * self.batches.per_epoch)
@@ -76,11 +79,11 @@ class Trainer:
         settings = self.recipe.training
         layers = (module for module in self.model.modules() if isinstance(module, torch.nn.Linear))
         wide = settings.wide_layer or math.inf
-        paces: dict[torch.Tensor, float] = {
+        scales: dict[torch.Tensor, float] = {
             layer.weight: min(1, wide / layer.in_features) for layer in layers
         }
         if self.model.decoder.styles is not None:
-            paces[self.model.decoder.styles] = _STYLE_PACE
+            scales[self.model.decoder.styles] = _STYLE_LR_SCALE
         parameters = sorted(
             self.model.decoder.parameters(), key=lambda parameter: parameter.ndim == 1
         )
@@ -88,7 +91,7 @@ class Trainer:
             {
                 "params": [parameter],
                 "weight_decay": settings.weight_decay if parameter.ndim > 1 else 0.0,
-                "pace": paces.get(parameter, 1),
+                "lr_scale": scales.get(parameter, 1),
             }
             for parameter in parameters
         ]
@@ -96,28 +99,26 @@ class Trainer:
             return torch.optim.Adadelta(groups, settings.rate, rho=0.95, eps=1e-6, foreach=True)
         return torch.optim.AdamW(groups, settings.rate, betas=(0.9, 0.98), fused=True)
 
-    def fit_forecast(self, report: Reporter) -> None:
-        """Before the first step."""
-        forecast, lexicon = self.model.forecast, self.model.decoder.lexicon
-        if forecast and lexicon and (epochs := self.recipe.training.forecast_epochs):
+    def fit_word_predictor(self, report: Reporter) -> None:
+        """Call it before the first step."""
+        predictor, lexicon = self.model.word_predictor, self.model.decoder.lexicon
+        if predictor and lexicon and (epochs := self.recipe.training.forecast_epochs):
             seed_step(self.recipe.seed, 0)
-            exercise, clips = self._exercise, list(self.corpus.train)
-            fit_forecast(
-                forecast, lexicon, exercise.evidence, clips, exercise.channels, epochs, report
-            )
+            clips = list(self.corpus.train)
+            fit_word_predictor(predictor, lexicon, self.dataset, clips, epochs, report)
             self.averaged.load_state_dict(self.model.state_dict())
 
-    def learn(self, batch: Batch) -> bool:
+    def step(self, batch: Batch) -> bool:
         """Take one step. If the loss is not a number, keep the weights and return False."""
-        settings, done = self.recipe.training, self.progress.step
-        self.progress.step += 1
-        seed_step(self.recipe.seed, self.progress.step)
-        terms = self._exercise.terms(batch)
+        settings, done = self.recipe.training, self.state.step
+        self.state.step += 1
+        seed_step(self.recipe.seed, self.state.step)
+        terms = self._objective(batch)
         self._optimiser.zero_grad()
         total_loss(terms, self.recipe, done / self.steps).backward()
         gradients = [p.grad for p in self.model.parameters() if p.grad is not None]
         terms = {name: term.detach().float() for name, term in terms.items()}
-        add_up([*gradients, *terms.values()])
+        all_reduce([*gradients, *terms.values()])
         norm = torch.nn.utils.get_total_norm(gradients)
         if not (norm + terms["likelihood"]).isfinite():
             return False
@@ -125,10 +126,10 @@ class Trainer:
             torch.nn.utils.clip_grads_with_norm_(
                 self.model.parameters(), settings.gradient_limit, norm
             )
-        share = min((done + 1) / (_WARM_UP * self.steps), 1 - done / self.steps)
-        rate = settings.rate * (share if settings.schedule == "linear" else 1)
+        factor = min((done + 1) / (_WARM_UP * self.steps), 1 - done / self.steps)
+        rate = settings.rate * (factor if settings.schedule == "linear" else 1)
         for group in self._optimiser.param_groups:
-            group["lr"] = rate * group["pace"]
+            group["lr"] = rate * group["lr_scale"]
         self._optimiser.step()
 
         decay = min(settings.average, done / (done + 10))  # forget the random start quickly
@@ -136,31 +137,31 @@ class Trainer:
         for mean, new in zip(means, self.model.decoder.parameters(), strict=True):
             mean.lerp_(new.detach(), 1 - decay)
         for name, term in terms.items():
-            self.progress.sums[name] = self.progress.sums.get(name, 0) + term.item()
+            self.state.sums[name] = self.state.sums.get(name, 0) + term.item()
         return True
 
     def save(self, path: Path) -> None:
         tensors = {
             f"{part}/{name}": tensor
             for part, model in (("model", self.model), ("averaged", self.averaged))
-            for name, tensor in model.state_dict().items()
+            for name, tensor in stored_tensors(model).items()
         }
-        for number, state in self._optimiser.state_dict()["state"].items():
-            tensors |= {f"{number}/{name}": tensor for name, tensor in state.items()}
+        for index, moments in self._optimiser.state_dict()["state"].items():
+            tensors |= {f"{index}/{name}": tensor for name, tensor in moments.items()}
         with atomic_path(path) as temporary:
-            temporary.write_bytes(save(tensors, {"progress": json.dumps(asdict(self.progress))}))
+            temporary.write_bytes(save(tensors, {"progress": json.dumps(asdict(self.state))}))
 
     def restore(self, path: Path) -> None:
         parts: dict[str, dict[str, torch.Tensor]] = {}
         try:
             with safe_open(path, "pt") as checkpoint:
-                self.progress = Progress(**json.loads(checkpoint.metadata()["progress"]))
+                self.state = TrainState(**json.loads(checkpoint.metadata()["progress"]))
                 for key in checkpoint.keys():  # noqa: SIM118 - it is not a dict
                     part, name = key.split("/")
                     parts.setdefault(part, {})[name] = checkpoint.get_tensor(key).clone()
         except SafetensorError as error:
             raise VidtellError(f"{path}: damaged; delete it to train from the start") from error
-        self.model.load_state_dict(parts.pop("model"))
-        self.averaged.load_state_dict(parts.pop("averaged"))
-        state = {int(number): tensors for number, tensors in parts.items()}
+        load_tensors(self.model, parts.pop("model"))
+        load_tensors(self.averaged, parts.pop("averaged"))
+        state = {int(index): tensors for index, tensors in parts.items()}
         self._optimiser.load_state_dict({**self._optimiser.state_dict(), "state": state})

@@ -6,7 +6,6 @@ from vidtell.metrics import Cider
 from vidtell.model.model import Model
 from vidtell.text.vocabulary import spaced
 from vidtell.training.corpus import Corpus
-from vidtell.training.evidence import Evidence
 from vidtell.training.recipe import Reward
 from vidtell.training.rewards import Rewards
 
@@ -14,16 +13,10 @@ from vidtell.training.rewards import Rewards
 class Validation:
     def __init__(self, corpus: Corpus, model: Model, reward: Reward) -> None:
         self._clips, self._features, self._model = list(corpus.validation), corpus.features, model
-        references, vocabulary = corpus.validation, model.vocabulary
-        self._cider = (
-            Cider({clip: list(map(spaced, own)) for clip, own in references.items()})
-            if references
-            else None
-        )
-        self._rewards = None
-        if references and model.architecture.styles:
-            evidence = Evidence(references, vocabulary)
-            self._rewards = Rewards(references, vocabulary, evidence, reward)
+        references = {clip: list(map(spaced, own)) for clip, own in corpus.validation.items()}
+        self._cider = Cider(references) if references else None
+        styled = references and model.architecture.styles
+        self._rewards = Rewards(corpus.validation, model.tokenizer, reward) if styled else None
 
     def __call__(self) -> dict[str, float]:
         """The brief style's CIDEr and mean selection, and the detailed style's reward."""
@@ -34,11 +27,10 @@ class Validation:
         row = {"cider": 100 * fmean(self._cider.score(clips, [spaced(c.text) for c in captions]))}
         if self._rewards:
             detailed = model.caption((self._features[clip] for clip in clips), style="detailed")
-            sentences = [model.vocabulary.encode(c.text, len(c.text)) for c in detailed]
-            row["detailed"] = 100 * fmean(
-                self._rewards(clips, ["detailed"] * len(clips), sentences)
-            )
+            sentences = [model.tokenizer.encode(c.text, len(c.text)) for c in detailed]
+            rewards = self._rewards(clips, ["detailed"] * len(clips), sentences)
+            row["detailed"] = 100 * fmean(rewards)
         words = [word for caption in captions for word in caption.words]
-        for pathway in model.pathways:
+        for pathway in words[0].pathways:
             row[f"selected_{pathway}"] = fmean(word.pathways[pathway] for word in words)
         return row

@@ -1,20 +1,20 @@
 import pytest
 import torch
 
-from vidtell.generation.steering import Steering, steer
+from vidtell.generation.steering import Steering
 
 THE, DOG, PUPPY, BALL, YAK = range(2, 7)
 MEANINGS = torch.zeros(7, 3)
 MEANINGS[[DOG, PUPPY, BALL, YAK]] = torch.tensor([[9.0, 0, 0], [8, 4, 0], [0, 9, 0], [0, 0, 9]])
 
 
-def gains(said, chances, ending=-9.0):
+def gains(said, log_probs, ending=-9.0):
     """What steering adds to each option, with every thing worth five nats; and to the ending."""
     steering = Steering(5.0 * MEANINGS.any(dim=1)[None], MEANINGS, MEANINGS.any(dim=1).long())
-    words, before = torch.tensor([list(chances)]), torch.tensor([list(chances.values())])
+    words, before = torch.tensor([list(log_probs)]), torch.tensor([list(log_probs.values())])
     given = (torch.tensor([0]), torch.tensor([said]), torch.tensor([ending]), before, words)
-    ended, after = steer(steering, *given)
-    return dict(zip(chances, (after - before)[0].tolist(), strict=True)), float(ended) - ending
+    ended, after = steering.rescore(*given)
+    return dict(zip(log_probs, (after - before)[0].tolist(), strict=True)), float(ended) - ending
 
 
 def test_a_thing_is_worth_saying_once_in_any_words():

@@ -10,7 +10,7 @@ from vidtell.features.clip import ClipFeatures
 from vidtell.messages import listed
 
 
-def survey(
+def feature_means(
     features: Mapping[str, ClipFeatures], clips: Sequence[str]
 ) -> dict[str, NDArray[np.float64]]:
     """Each channel's mean unit vector, with every clip counting equally."""
