@@ -1,4 +1,4 @@
-"""Training and beam search, beside the same model in plain PyTorch.
+"""Training, beside the same model in plain PyTorch.
 
 python benchmarks/decoder.py --captions FILE --features STORE
 """
@@ -20,8 +20,7 @@ from vidtell.backbones.spec import Imported
 from vidtell.data import read_captions
 from vidtell.features.clip import ClipFeatures, Track
 from vidtell.features.store import FeatureStore
-from vidtell.generation.beam_search import beam_search
-from vidtell.hardware import choose_hardware, has_bfloat16, keep_freed_memory
+from vidtell.hardware import choose_hardware, has_bfloat16, tune_process
 from vidtell.model.folder import load_model
 from vidtell.model.location import SHIPPED
 from vidtell.model.model import Model
@@ -31,7 +30,6 @@ from vidtell.training.recipe import Recipe
 from vidtell.training.trainer import Trainer
 
 PAPER = Path(__file__).parents[1] / "recipes/paper-msvd.toml"
-WIDTH = 5
 
 
 def race(rounds: int, *sides: Callable[[], object]) -> list[float]:
@@ -60,13 +58,13 @@ def training(name: str, recipe: Recipe, model: Model, corpus: Corpus) -> Row:
     def our_step() -> None:
         batch = next(batches)
         taught.append(sum(len(captions) for _, captions in batch))
-        trainer.learn(batch)
+        trainer.step(batch)
 
     def their_step() -> None:
         clips, texts = zip(*(pairs[n] for n in random.integers(len(pairs), size=size)), strict=True)
-        rows = [torch.tensor(model.vocabulary.encode(t, model.search.max_words)) for t in texts]
+        rows = [torch.tensor(model.tokenizer.encode(t, model.search.max_words)) for t in texts]
         padded = torch.nn.utils.rnn.pad_sequence(rows, True, plain.PADDING).to(model.device)
-        channels = theirs.channels([corpus.features[clip] for clip in clips])
+        channels = list(theirs.collate([corpus.features[clip] for clip in clips]).values())
         optimiser.zero_grad()
         plain.loss(theirs.decoder.train(), channels, padded).backward()
         torch.nn.utils.clip_grad_norm_(theirs.parameters(), settings.gradient_limit)
@@ -84,39 +82,14 @@ def training(name: str, recipe: Recipe, model: Model, corpus: Corpus) -> Row:
     )
 
 
-def searching(model: Model, batches: list[list[ClipFeatures]]) -> Row:
-    search = model.search.model_copy(update={"beam": WIDTH})
-    inputs = [model.channels(clips) for clips in batches]
-
-    @torch.inference_mode()
-    def our_search() -> None:
-        for channels in inputs:
-            beam_search(model.decoder, model.decoder.prepare(channels), search, model.may_double)
-
-    def their_search() -> None:
-        for channels in inputs:
-            plain.search(model.decoder, channels, WIDTH, search.max_words)
-
-    ours, other = (1000 * seconds / len(batches) for seconds in race(2, our_search, their_search))
-    return Row(
-        f"Beam search, width {WIDTH}, a batch of {len(batches[0])}",
-        f"{ours:.0f} ms",
-        f"Plain PyTorch, batched beam: {other:.0f} ms",
-        f"{other / ours:.1f} times faster",
-        "4 times",
-    )
-
-
 def rows(captions: Path, features: Path) -> Iterator[Row]:
     """`captions` should be MSVD's, and `features` a store with the default backbones."""
-    keep_freed_memory()
+    tune_process()
     device = choose_hardware().device
     train = read_captions([captions]).select("train").references()
     with FeatureStore(features) as store:
         clips = [store[clip] for clip in islice(cycle(store), 256)]
     shipped = load_model().to(device)
-    yield searching(shipped, [[clip] for clip in clips[:16]])
-    yield searching(shipped, [clips])
 
     corpus = Corpus(shipped.features, dict(zip(train, cycle(clips))), train, {}, {})
     # Without styles both sides learn from the same captions.

@@ -15,6 +15,7 @@ from vidtell.backbones.spec import require_features
 from vidtell.data import read_ids
 from vidtell.features.clip import ClipFeatures
 from vidtell.features.store import FeatureStore
+from vidtell.model.attribution import annotate
 from vidtell.model.folder import load_model
 from vidtell.model.model import Model
 from vidtell.nn.attention import Steps
@@ -34,15 +35,15 @@ class Words(NamedTuple):
 @torch.inference_mode()
 def measure(model: Model, clips: Sequence[ClipFeatures]) -> Words:
     captions = list(model.caption(clips))
-    sentences = [[model.vocabulary.number(word.text) for word in c.words] for c in captions]
-    channels = model.channels(clips)
+    sentences = [[model.tokenizer.find(word.text) for word in c.words] for c in captions]
+    channels = model.collate(clips)
     blanked = []
-    for index, channel in enumerate(channels):
+    for name, channel in channels.items():
         blank = Steps(torch.zeros_like(channel.vectors), channel.mask)  # the training mean
-        memory = model.decoder.prepare([*channels[:index], blank, *channels[index + 1 :]])
-        again = model.explain(clips, memory, sentences)
+        memory = model.decoder.encode(channels | {name: blank})
+        again = annotate(model.decoder, model.tokenizer, memory, list(channels), clips, sentences)
         blanked.append([word.probability for caption in again for word in caption.words])
-    classes = word_classes(model.vocabulary)
+    classes = word_classes(model.tokenizer)
     return Words(
         np.array([classes[number] for sentence in sentences for number in sentence]),
         np.array([list(word.pathways.values()) for c in captions for word in c.words]),
@@ -73,7 +74,7 @@ def report(words: Words, pathways: Sequence[str]) -> str:
 
 
 def plot(words: Words, pathways: Sequence[str], path: Path) -> None:
-    names = {"thing": "Nouns and adjectives", "action": "Verbs", "function": "Function words"}
+    names = {"noun": "Nouns and adjectives", "verb": "Verbs", "function": "Function words"}
     means = np.array([words.selection[words.classes == kind].mean(0) for kind in names])
     with figure(path, 7, 2.6) as (axes,):
         for index, (pathway, hatch) in enumerate(zip(pathways, ("", "//", ".."), strict=True)):

@@ -12,7 +12,7 @@ from vidtell.data import read_captions, read_ids, read_predictions
 from vidtell.features.store import FeatureStore
 from vidtell.metrics import Scorer, Scores
 from vidtell.model.folder import load_model
-from vidtell.nn.lstm import STYLES
+from vidtell.options import STYLES
 
 
 def row(name: str, scores: Scores) -> str:

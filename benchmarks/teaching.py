@@ -83,7 +83,7 @@ def main() -> None:
         subprocess.run([sys.executable, "-m", "vidtell", *command], check=True)
         captions = list(load_model(folder / name).caption(store[clip] for clip in references))
         cider = 100 * judge.score(list(references), [caption.text for caption in captions]).mean()
-        old = {word.lower() for word in load_model(folder / "base").vocabulary.words}
+        old = {word.lower() for word in load_model(folder / "base").tokenizer.tokens}
         new = [{word.text.lower() for word in caption.words} - old for caption in captions]
         print(
             f"{name}: CIDEr {cider:.1f} on {len(captions)} clips; {sum(map(bool, new))} captions "

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from vidtell.architecture import Architecture, Search
-from vidtell.backbones.spec import FeatureSpec, has_text_tower
+from vidtell.backbones.registry import has_text_tower
+from vidtell.backbones.spec import FeatureSpec
 from vidtell.errors import VidtellError
 from vidtell.features.clip import ClipFeatures
 from vidtell.generation.beam_search import Constraints, beam_search

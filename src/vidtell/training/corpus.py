@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidtell.backbones.choice import FeatureChoice
-from vidtell.backbones.spec import Channel, FeatureSpec, has_text_tower, require_features
+from vidtell.backbones.registry import has_text_tower
+from vidtell.backbones.spec import Channel, FeatureSpec, require_features
 from vidtell.backbones.text_towers import require_text_towers
 from vidtell.data import CaptionSet, Clip, read_captions
 from vidtell.errors import VidtellError

@@ -21,13 +21,13 @@ from pydantic import (
 from vidtell.architecture import Architecture, Fraction, Search
 from vidtell.backbones.choice import FeatureChoice
 from vidtell.errors import VidtellError
+from vidtell.limits import MAX_DEPTH
 from vidtell.nn.registry import BUILT_IN, get_system
 from vidtell.options import AnyPath
 from vidtell.schema import Schema
 from vidtell.text.vocabulary import split_words
 
-_MAX_DEPTH = 32
-_DEEP_KEY = re.compile(rf"(?:\.[^.=,\n]{{1,200}}){{{_MAX_DEPTH}}}")  # tomllib is quadratic in these
+_DEEP_KEY = re.compile(rf"(?:\.[^.=,\n]{{1,200}}){{{MAX_DEPTH}}}")  # tomllib is quadratic in these
 
 Paths = Annotated[
     tuple[Path, ...],
@@ -167,7 +167,7 @@ class Recipe(Schema):
         except OSError as error:
             raise VidtellError(f"{path}: {error.strerror}") from error
         except RecursionError as error:
-            raise VidtellError(f"{path}: nested over the limit of {_MAX_DEPTH} levels") from error
+            raise VidtellError(f"{path}: nested over the limit of {MAX_DEPTH} levels") from error
         except ValueError as error:
             raise VidtellError(f"{path}: not valid TOML: {error}") from error
         stated = cls.check(values, path).model_dump(exclude_unset=True)
