@@ -43,18 +43,13 @@ def trained(run, toy_world, tmp_path):
     return train
 
 
-def test_tddf_learns_all_three_and_selects_the_right_channel_unguided(trained):
-    """Nothing forces the choice, so a seed now and then makes it less cleanly."""
-    shares = []
-    for seed in range(3):
-        accuracy, captions = trained("tddf", seed)
-        assert accuracy.min() >= 0.95
-        for place, channel in ((NOUN, "appearance"), (VERB, "motion")):
-            selections = [caption.words[place].pathways for caption in captions]
-            shares.append(np.mean([max(s, key=s.get) == channel for s in selections]))
-    worse = np.reshape(shares, (3, 2)).min(axis=1)
-    assert worse.min() > 0.5
-    assert np.median(worse) >= 0.9
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_tddf_learns_all_three_and_selects_the_right_channel_unguided(trained, seed):
+    accuracy, captions = trained("tddf", seed)
+    assert accuracy.min() >= 0.95
+    for place, channel in ((NOUN, "appearance"), (VERB, "motion")):
+        selections = [caption.words[place].pathways for caption in captions]
+        assert np.mean([max(s, key=s.get) == channel for s in selections]) >= 0.9
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,8 @@ def regularisers(
     memory: Memory, output: DecoderOutput, tree: PrefixTree, guide: Tensor | None = None
 ) -> dict[str, Tensor]:
     """The terms on attention and on the gate. `guide` gives each token's target pathway."""
-    nodes, terms = tree.target_node, {}
+    nodes = tree.target_node
+    terms: dict[str, Tensor] = {}
     for weights, channel in zip(output.context.attention, memory.channels, strict=True):
         totals = weights.new_zeros(len(tree.caption_clip), weights.shape[1])
         totals = totals.index_add(0, tree.target_caption, weights.index_select(0, nodes))

@@ -61,7 +61,7 @@ class Loss(Schema):
     entropy: NonNegativeFloat = 0.05
     entropy_from: Fraction = 0.3
     """The share of training before the entropy term starts to rise to its weight."""
-    balance: NonNegativeFloat = 0.3
+    balance: NonNegativeFloat = 0.1
     guide: NonNegativeFloat = 0.0
 
 
