@@ -89,3 +89,19 @@ def test_runs_are_consecutive_and_stay_inside_their_span(length, tmp_path, write
         for run, still in zip(runs.tolist(), stills.tolist(), strict=True):
             start = max(first, min(still - 8, stop - 16))
             assert run == [min(start + offset, stop - 1) for offset in range(16)]
+
+
+def test_any_number_of_channels_get_what_each_would_get_alone(tmp_path, write_video):
+    video = write_video(tmp_path / "a.mp4", [np.roll(waves(64, 96), n, 1) for n in range(40)])
+    channels = {
+        "key": FrameSpec(frames=1, phase=0.5, size=512),
+        "appearance": FrameSpec(frames=4, phase=0.25, size=32),
+        "motion": FrameSpec(frames=8, phase=0.5, size=32),
+        "flow": FrameSpec(frames=3, phase=0.5, size=16, run=2),
+    }
+    (together,) = sample(video, channels)
+    shapes = [frames.pictures.shape for frames in together.channels.values()]
+    assert shapes == [(1, 512, 512, 3), (4, 32, 32, 3), (8, 32, 32, 3), (3, 2, 16, 16, 3)]
+    for name, spec in channels.items():
+        (alone,) = sample(video, {name: spec})
+        assert np.array_equal(alone.channels[name].pictures, together.channels[name].pictures)

@@ -41,7 +41,7 @@ class PacketParser:
         self._headers_changed = False
 
     def parse(self, packet: Packet) -> tuple[bool, bool, int]:
-        """Whether it is an entry point, whether its temporal layer refers to it, and that layer.
+        """Whether it is an entry point, whether frames of its layer refer to it, and that layer.
 
         From an entry point, a codec that has seen only the first packet gives exact pictures.
         """
@@ -52,19 +52,20 @@ class PacketParser:
             pattern = _KEYFRAME_PATTERNS.get(self._codec)
             intra = pattern is not None and bool(re.match(pattern, data))
             header = _MPEG4_HEADER.search(data[:128]) if self._codec == "mpeg4" else None
-            referenced, layer, headers, complete = True, 0, header[0] if header else b"", header
+            headers, complete = (header[0], True) if header else (b"", False)
+            referenced, layer = True, 0
         for name in ("new_extradata", "palette"):
             if packet.has_sidedata(name):
                 headers, complete = headers + bytes(packet.get_sidedata(name)), True
         if self._first_headers is None:
             self._first_headers = headers
         self._headers_changed |= headers not in (b"", self._first_headers)
-        entry = packet.is_keyframe and intra and bool(complete or not self._headers_changed)
+        entry = packet.is_keyframe and intra and (complete or not self._headers_changed)
         return entry, referenced or bool(headers), layer
 
     def _parse_nal_units(self, data: memoryview) -> tuple[bool, bool, int, bytes, bool]:
-        """As `parse`, and then the parameter sets, and whether they are a complete set."""
-        headers, kinds, recovers = b"", set(), False
+        """Whether intra-coded, whether referenced, its layer, its parameter sets, whether all."""
+        headers, kinds, recovers = b"", set[int](), False
         for unit in self._nal_units(data):
             if self._codec == "h264":
                 kind = unit[0] & 31

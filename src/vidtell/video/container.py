@@ -61,7 +61,8 @@ def read_packets(container: InputContainer, stream: VideoStream | None = None) -
     # PyAV raises IndexError at the end of a file in which a new stream appeared part-way.
     with suppress(av.InvalidDataError, av.EOFError, IndexError):
         for packet in container.demux():
-            heartbeat.set()
+            if not heartbeat.is_set():  # setting takes a lock, which would slow a scan
+                heartbeat.set()
             if packet.size and (stream is None or packet.stream_index == stream.index):
                 yield packet
 
