@@ -64,21 +64,3 @@ class Format:
     def document(self, video: VideoRows, named: bool = True) -> str:
         """A whole file for one video."""
         return self.join([self.render(video, named)])
-
-
-def __getattr__(name: str) -> object:
-    """The former calls of `evaluate -o`, until it uses `write_rows`."""
-    from contextlib import contextmanager
-
-    from vidtell import files, output
-
-    @contextmanager
-    def row_writer(path, _):  # type: ignore[no-untyped-def]
-        rows: list[Row] = []
-        yield rows.append
-        output.write_rows(path, rows, overwrite=True)
-
-    former = {"check_output": files.check_output, "format_of": lambda *_: None}
-    if name not in (*former, "row_writer"):
-        raise AttributeError(name)
-    return former.get(name, row_writer)

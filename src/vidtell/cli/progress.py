@@ -1,4 +1,0 @@
-from vidtell.progress import reporter
-
-REPORTER = reporter(verbose=True)
-track = REPORTER.track
