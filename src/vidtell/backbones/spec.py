@@ -94,12 +94,6 @@ XCLIP = Extracted(
 DEFAULT_FEATURES: FeatureSpec = {"appearance": SIGLIP, "motion": XCLIP}
 
 
-def has_text_tower(channel: Channel) -> bool:
-    from vidtell.backbones import registry  # its home; this remains for callers that import it here
-
-    return registry.has_text_tower(channel)
-
-
 def compact(vectors: NDArray[Any]) -> NDArray[np.floating]:
     """Features as they are kept: float16, unless that would overflow, or all values are tiny."""
     peak = max(float(vectors.max()), -float(vectors.min()))
