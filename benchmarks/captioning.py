@@ -20,7 +20,9 @@ PEER = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 
 def ours() -> Captioner:
     import vidtell
+    from vidtell.hardware import tune_process
 
+    tune_process()
     captioner = vidtell.load(device="cpu")
     return lambda videos: [caption.text for caption in captioner.caption_many(videos)]
 
@@ -31,12 +33,12 @@ def peer() -> Captioner:
     import torch
     from transformers import AutoModelForImageTextToText, AutoProcessor
 
-    from vidtell.hardware import has_bfloat16, keep_freed_memory
+    from vidtell.hardware import has_bfloat16, tune_process
 
     dtype = torch.bfloat16 if has_bfloat16(torch.device("cpu")) else torch.float32
     processor = AutoProcessor.from_pretrained(PEER)
     model = AutoModelForImageTextToText.from_pretrained(PEER, dtype=dtype)
-    keep_freed_memory()
+    tune_process()
     ask = {"type": "text", "text": "Describe this video in one short sentence."}
     prompt = processor.apply_chat_template(
         [{"role": "user", "content": [{"type": "video"}, ask]}], add_generation_prompt=True
@@ -64,7 +66,7 @@ def peer() -> Captioner:
 
 
 def measure(system: Callable[[], Captioner], videos: list[str]) -> tuple[float, float]:
-    """Seconds a clip, and gigabytes: this process's peak and what its decoders hold."""
+    """Seconds a clip, and gigabytes: this process's peak and what its video readers hold."""
     captioner = system()
     captioner(videos[:1])
     started = time.perf_counter()
@@ -85,5 +87,4 @@ def rows(videos: list[Path]) -> Iterator[Row]:
         f"{seconds:.2f} s, {memory:.2f} GB",
         f"SmolVLM2-256M-Video: {peer_seconds:.2f} s, {peer_memory:.2f} GB",
         f"{peer_seconds / seconds:.1f} times faster, in {memory / peer_memory:.0%} of its memory",
-        "20 times, in 50%",
     )

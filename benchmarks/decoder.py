@@ -32,7 +32,7 @@ from vidtell.training.trainer import Trainer
 PAPER = Path(__file__).parents[1] / "recipes/paper-msvd.toml"
 
 
-def race(rounds: int, *sides: Callable[[], object]) -> list[float]:
+def time_in_turns(rounds: int, *sides: Callable[[], object]) -> list[float]:
     """Each side's median seconds, taking turns, after a round to warm up."""
     times = [[] for _ in sides]
     for _ in range(rounds + 1):
@@ -51,13 +51,13 @@ def training(name: str, recipe: Recipe, model: Model, corpus: Corpus) -> Row:
     batches = trainer.batches.starting_at(0)
     size = settings.clips_per_batch * settings.captions_per_clip
     pairs = [(clip, caption) for clip, own in corpus.train.items() for caption in own]
-    random, taught = np.random.default_rng(0), []
+    random, batch_sizes = np.random.default_rng(0), []
     kind = torch.optim.Adadelta if settings.optimiser == "adadelta" else torch.optim.AdamW
     optimiser = kind(theirs.parameters())
 
     def our_step() -> None:
         batch = next(batches)
-        taught.append(sum(len(captions) for _, captions in batch))
+        batch_sizes.append(sum(len(captions) for _, captions in batch))
         trainer.step(batch)
 
     def their_step() -> None:
@@ -70,15 +70,14 @@ def training(name: str, recipe: Recipe, model: Model, corpus: Corpus) -> Row:
         torch.nn.utils.clip_grad_norm_(theirs.parameters(), settings.gradient_limit)
         optimiser.step()
 
-    ours, other = race(4, our_step, their_step)
-    ours, other = median(taught) / ours, size / other
+    ours, other = time_in_turns(4, our_step, their_step)
+    ours, other = median(batch_sizes) / ours, size / other
     precision = "bfloat16" if has_bfloat16(model.device) else "float32"
     return Row(
         f"Training, {name} sizes",
         f"{ours:.0f} captions a second, {precision}",
         f"Plain PyTorch, float32: {other:.0f}",
         f"{ours / other:.1f} times faster",
-        "8 times",
     )
 
 

@@ -60,11 +60,11 @@ def rows(videos: list[Path], keep: Path | None = None) -> Iterator[Row]:
                 ours, said = timed(pick, path)
                 if seconds > 60:  # decoding it all would take minutes, to no purpose
                     result = f"{ours / minute:.1f} times as long"
-                    yield Row(work, said, "Ours at 1 min", result, "Nearly flat")
+                    yield Row(work, said, "Ours at 1 min", result)
                     continue
                 theirs, their_said = timed(decode_all, path)
-                result, target = f"{theirs / ours:.1f} times faster", "5 times" * (seconds == 60)
-                yield Row(work, said, f"PyAV, every frame: {their_said}", result, target)
+                result = f"{theirs / ours:.1f} times faster"
+                yield Row(work, said, f"PyAV, every frame: {their_said}", result)
                 minute = ours
 
 

@@ -16,7 +16,7 @@ import vidtell
 from vidtell.backbones.loading import load_backbones
 from vidtell.data import read_captions
 from vidtell.features.clip import ClipFeatures, Track
-from vidtell.hardware import keep_freed_memory
+from vidtell.hardware import tune_process
 from vidtell.metrics import paired_test, score
 from vidtell.video.frames import sample
 
@@ -30,7 +30,7 @@ def main() -> None:
     captioner = vidtell.load(options.model)
     model = captioner.model
     backbones = load_backbones(model.features, captioner.extractor.hardware)
-    keep_freed_memory()
+    tune_process()
     random = np.random.default_rng(0)
     orders = {
         "as it is": np.arange,
@@ -42,11 +42,11 @@ def main() -> None:
     for video in options.videos:
         (picked,) = sample(video, model.features)
         still, moving = picked.channels["appearance"], picked.channels["motion"]
-        look = Track(backbones["appearance"]([still.pictures])[0], still.times)
+        appearance = Track(backbones["appearance"]([still.pictures])[0], still.times)
         plain = ClipFeatures(picked.start, picked.end, {})
         for name, order in orders.items():
             (vectors,) = backbones["motion"]([moving.pictures[order(len(moving.times))]])
-            tracks = {"appearance": look, "motion": Track(vectors, moving.times)}
+            tracks = {"appearance": appearance, "motion": Track(vectors, moving.times)}
             clips[name].append(replace(plain, tracks=tracks))
 
     ids = [video.stem for video in options.videos]
@@ -55,7 +55,7 @@ def main() -> None:
     print("|---|---|---|---|---|")
     first = None
     for name, own in clips.items():
-        means = model.channels(own)[1].mean()
+        means = model.collate(own)["motion"].mean()
         texts = np.array([caption.text for caption in model.caption(own)])
         scores = score(dict(zip(ids, texts.tolist(), strict=True)), references, meteor=False)
         first = first or (means, texts, scores)

@@ -1,4 +1,4 @@
-"""TDDF as public toolkits input_gate such a model: the baseline for training speed.
+"""TDDF as public toolkits write such a model: the baseline for training speed.
 
 It is float32 PyTorch with one padded caption a row, cached attention keys and an exact softmax.
 It borrows a decoder's weights, so that both sides do the same job.

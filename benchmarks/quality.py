@@ -61,8 +61,8 @@ def main() -> None:
             print(row(path.stem, scorer.score(theirs)))
             continue
         part = Scorer({clip: references[clip] for clip in theirs}, identified=True)
-        for name, said in {path.stem: theirs, **ours}.items():
-            print(row(name, part.score({clip: said[clip] for clip in theirs})))
+        for name, predictions in {path.stem: theirs, **ours}.items():
+            print(row(name, part.score({clip: predictions[clip] for clip in theirs})))
 
 
 if __name__ == "__main__":

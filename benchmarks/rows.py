@@ -11,23 +11,22 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Row:
-    """One measurement beside its yardstick. Each benchmark has `rows`, which yields them."""
+    """One measurement beside its baseline. Each benchmark has `rows`, which yields them."""
 
     work: str
     ours: str
     """With its unit, as in `0.81 s`."""
     against: str
-    """The yardstick's name and figure, as in `PyAV, every frame: 9.2 s`."""
+    """The baseline's name and figure, as in `PyAV, every frame: 9.2 s`."""
     result: str
     """As in `11.4 times faster`."""
-    target: str = ""
 
 
 def print_table(rows: Iterable[Row]) -> None:
     """Print Markdown, each row as soon as it is measured."""
-    print("| Work | vidtell | Against | Result | Target |\n|---|---|---|---|---|", flush=True)
+    print("| Work | vidtell | Against | Result |\n|---|---|---|---|", flush=True)
     for row in rows:
-        cells = (row.work, row.ours, row.against, row.result, row.target)
+        cells = (row.work, row.ours, row.against, row.result)
         print(f"| {' | '.join(cells)} |", flush=True)
 
 

@@ -1,4 +1,4 @@
-"""Measure vidtell beside its yardsticks, and print the table in docs/speed.md.
+"""Measure vidtell beside its baselines, and print the table in docs/measurements.md.
 
 python benchmarks/speed.py VIDEO... --captions FILE --features STORE [--only NAME...]
 """

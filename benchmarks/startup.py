@@ -28,5 +28,4 @@ def rows(videos: list[Path]) -> Iterator[Row]:
         f"{ours:.2f} s",
         f"`import torch`: {torch:.2f} s",
         f"{ours / torch:.2f} times as long",
-        "At most 2.5",
     )

@@ -10,11 +10,10 @@ import argparse
 import csv
 import random
 import re
-import subprocess
-import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import vidtell
 from vidtell.data import Clip, read_captions, read_ids
 from vidtell.features.store import FeatureStore
 from vidtell.metrics import Cider
@@ -60,29 +59,28 @@ def main() -> None:
     parser.add_argument("--clips", type=Path, nargs="+", required=True)
     parser.add_argument("-o", dest="folder", type=Path, required=True)
     options = parser.parse_args()
-    folder, chance = options.folder, random.Random(0)
+    folder, rng = options.folder, random.Random(0)
     folder.mkdir(exist_ok=True)
     everything, store = read_captions(options.captions), FeatureStore(options.features)
     seen = [clip for clip in everything.select("train").clips.values() if clip.id in store]
     others = write(folder / "others.csv", ((c.id, c.captions) for c in seen if not cooking(c)))
-    chosen = chance.sample([clip for clip in seen if cooking(clip) > 0.25], 100)
+    chosen = rng.sample([clip for clip in seen if cooking(clip) > 0.25], 100)
     mine = write(
-        folder / "mine.csv", ((c.id, chance.sample(c.captions, CAPTIONS_A_CLIP)) for c in chosen)
+        folder / "mine.csv", ((c.id, rng.sample(c.captions, CAPTIONS_A_CLIP)) for c in chosen)
     )
     (folder / "base.toml").write_text(BASE)
     runs = {
-        "base": [folder / "base.toml", "--captions", others],
-        "from nothing": ["--captions", mine],
-        "taught": ["--captions", mine, "--from", folder / "base"],
+        "base": {"recipe": folder / "base.toml", "captions": others},
+        "from nothing": {"captions": mine},
+        "taught": {"captions": mine, "from_": folder / "base"},
     }
     listed = everything.select(ids=[clip for path in options.clips for clip in read_ids(path)])
     references = {c.id: c.captions for c in listed.clips.values() if cooking(c) > 0.25}
-    judge = Cider(references)
+    scorer = Cider(references)
     for name, arguments in runs.items():
-        command = ["train", *arguments, "--features", options.features, "-o", folder / name]
-        subprocess.run([sys.executable, "-m", "vidtell", *command], check=True)
+        vidtell.train(**arguments, features=options.features, output=folder / name, verbose=True)
         captions = list(load_model(folder / name).caption(store[clip] for clip in references))
-        cider = 100 * judge.score(list(references), [caption.text for caption in captions]).mean()
+        cider = 100 * scorer.score(list(references), [caption.text for caption in captions]).mean()
         old = {word.lower() for word in load_model(folder / "base").tokenizer.tokens}
         new = [{word.text.lower() for word in caption.words} - old for caption in captions]
         print(
