@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from vidtell.data import Clip, match_ids
-from vidtell.errors import VideoError
+from vidtell.data import Clip, match_ids, segment_id
 from vidtell.features.clip import ClipFeatures
 from vidtell.features.extracting import fill_store
 from vidtell.features.extractor import Extractor, Source
@@ -12,6 +11,9 @@ from vidtell.features.store import FeatureStore
 from vidtell.messages import listed
 from vidtell.progress import Reporter
 from vidtell.video.discovery import find_videos
+from vidtell.video.frames import Span
+
+_ROUNDING = 0.5  # seconds by which a time may have been rounded in a spreadsheet
 
 
 class ClipLookup(Mapping[str, ClipFeatures]):
@@ -49,30 +51,17 @@ class ClipLookup(Mapping[str, ClipFeatures]):
 
 
 def from_store(
-    store: FeatureStore, clips: Iterable[Clip], mapping: Mapping[str, str]
+    store: FeatureStore, clips: Sequence[Clip], mapping: Mapping[str, str]
 ) -> ClipLookup:
-    """A segment must be stored under its own id: its whole video's features will not do."""
-    names = {clip.id: clip.video if clip.start is None else clip.id for clip in clips}
-    pairs = match_ids(names.values(), store, mapping)
-    return ClipLookup(store, {clip: pairs[name] for clip, name in names.items() if name in pairs})
-
-
-def locate(
-    clips: Sequence[Clip], folders: Sequence[Path], mapping: Mapping[str, str]
-) -> tuple[dict[str, tuple[str, Source]], list[VideoError]]:
-    """For each clip whose video is there, its id in a store and where to find its frames."""
-    videos, missed = find_videos(folders)
-    if missed and not videos:
-        raise missed[0]
-    paths = {video.id: video.path for video in videos}
-    pairs = match_ids((clip.video for clip in clips), paths, mapping)
-    found = {}
-    for clip in sorted(clips, key=lambda clip: (clip.video, clip.start or 0)):
-        if clip.video in pairs:
-            span = None if clip.start is None or clip.end is None else (clip.start, clip.end)
-            video = pairs[clip.video]
-            found[clip.id] = (clip.id if span else video, Source(paths[video], span))
-    return found, missed
+    """A segment needs features of its own, unless it spans the whole of a stored video."""
+    pairs = _match(clips, store, mapping)
+    keys = {}
+    for clip in clips:
+        if _key(clip) in pairs:
+            keys[clip.id] = pairs[_key(clip)]
+        elif clip.video in pairs and _spans_all(clip, store[pairs[clip.video]]):
+            keys[clip.id] = pairs[clip.video]
+    return ClipLookup(store, keys)
 
 
 def from_videos(
@@ -83,10 +72,47 @@ def from_videos(
     mapping: Mapping[str, str],
     report: Reporter,
 ) -> ClipLookup:
-    """Extract into `store` whatever it lacks of these clips."""
-    found, missed = locate(clips, folders, mapping)
+    """Extract into `store` whatever it lacks of these clips.
+
+    A file that is named like a segment's id is that segment, already cut.
+    """
+    videos, missed = find_videos(folders, report.note)
+    if missed and not videos:
+        raise missed[0]
     for error in missed:
         report.note(str(error))
-    failed = fill_store(store, dict(found.values()), extractor, report).failed
-    keys = {clip: key for clip, (key, _) in found.items() if key not in failed}
+    paths = {video.id: video.path for video in videos}
+    pairs = _match(clips, paths, mapping)
+    keys, sources = {}, {}
+    for clip in sorted(clips, key=lambda clip: (clip.video, clip.start or 0)):
+        if file := pairs.get(key := _key(clip)):
+            keys[clip.id], sources[file] = file, Source(paths[file])
+        elif file := pairs.get(clip.video):
+            keys[clip.id], sources[key] = key, Source(paths[file], _span(clip))
+    failed = fill_store(store, sources, extractor, report).failed
+    keys = {clip: key for clip, key in keys.items() if key not in failed}
     return ClipLookup(store, keys, len(failed) + len(missed))
+
+
+def _span(clip: Clip) -> Span | None:
+    return None if clip.start is None or clip.end is None else (clip.start, clip.end)
+
+
+def _key(clip: Clip) -> str:
+    """The id of the clip's own features. A span's is never that of its whole video."""
+    if (span := _span(clip)) is None:
+        return clip.video
+    return segment_id(clip.video, *span) if clip.id == clip.video else clip.id
+
+
+def _match(clips: Sequence[Clip], ids: Iterable[str], mapping: Mapping[str, str]) -> dict[str, str]:
+    """Find among `ids` each clip itself, and its whole video."""
+    return match_ids((name for clip in clips for name in (clip.video, _key(clip))), ids, mapping)
+
+
+def _spans_all(clip: Clip, video: ClipFeatures) -> bool:
+    """Imported features have no times, so they serve only a row that keeps its video's id."""
+    start, end = _span(clip) or (0, 0)
+    if not video.end:
+        return clip.id == clip.video
+    return start <= video.start + _ROUNDING and video.end <= end + _ROUNDING

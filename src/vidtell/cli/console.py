@@ -1,1 +1,0 @@
-from vidtell.terminal import note as note
