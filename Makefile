@@ -18,6 +18,7 @@ test: .venv/installed-dev samples
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 
 # The shipped model, made again from the benchmarks in DATA. Its card says what goes there.

@@ -152,6 +152,3 @@ def returning_freed_memory() -> Iterator[None]:
     finally:
         if _tuned:
             tune_process()
-
-
-keep_freed_memory = tune_process  # the former name, until its last callers have gone

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from vidtell.errors import VidtellError
 from vidtell.options import MAX_BEAM, Precision, Style
 
 VideoPaths = Annotated[
@@ -46,8 +45,3 @@ FeaturesOption = Annotated[
 OverwriteOption = Annotated[
     bool, typer.Option("--overwrite", help="Replace the output. Any edits are kept in a backup.")
 ]
-
-
-def require_one_source(videos: object, features: object) -> None:
-    if bool(videos) == bool(features):
-        raise VidtellError("give either --videos or --features")

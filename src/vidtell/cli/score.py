@@ -1,11 +1,11 @@
-"""`vidtell score`, and the options and the report that `vidtell evaluate` shares with it."""
+"""`vidtell score`, and the options that `vidtell evaluate` shares with it."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from vidtell.cli.console import note
+from vidtell.terminal import note
 
 SplitOption = Annotated[
     str | None, typer.Option("--split", metavar="NAME", help="Score only this split's clips.")
@@ -61,8 +61,9 @@ def score(
 ) -> None:
     """Score captions with BLEU, METEOR, ROUGE-L and CIDEr-D, as the COCO scorer does."""
     from vidtell.data import read_captions, read_ids, read_predictions
+    from vidtell.experiments.scoring import score_predictions
 
-    report_scores(
+    report = score_predictions(
         read_predictions(predictions, mapping),
         read_captions(references, mapping, language=language),
         split=split,
@@ -70,13 +71,6 @@ def score(
         against=read_predictions(against, mapping) if against else None,
         per_clip=per_clip,
         identified=identified,
-        as_json=as_json,
+        note=note,
     )
-
-
-def report_scores(*data: Any, as_json: bool, **options: Any) -> None:
-    """Print the report of `score_predictions`, with every note on standard error."""
-    from vidtell.experiments.scoring import score_predictions
-
-    report = score_predictions(*data, **options, note=note)
     print(report.json() if as_json else report.text())

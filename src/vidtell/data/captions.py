@@ -13,14 +13,15 @@ from vidtell.data.lists import read_ids, read_mapping
 from vidtell.data.rows import gather
 from vidtell.errors import VidtellError
 from vidtell.messages import counted, listed, quoted
+from vidtell.options import AnyPath, as_paths
 
 _FAULTS = {"": "with no text"} | dict.fromkeys(SPREADSHEET_ERRORS, "lost to a spreadsheet formula")
 
 
 def read_captions(
-    paths: Iterable[str | Path] | str | Path,
-    mapping: str | Path | None = None,
-    splits: Mapping[str, str | Path] | None = None,
+    paths: AnyPath | Iterable[AnyPath],
+    mapping: AnyPath | None = None,
+    splits: Mapping[str, AnyPath] | None = None,
     language: str | None = None,
 ) -> CaptionSet:
     """Read caption files of any known formats into one set of clips.
@@ -31,8 +32,7 @@ def read_captions(
     aliases = read_mapping(mapping)
     notes: list[str] = []
     clips: dict[str, Clip] = {}
-    files = map(Path, [paths] if isinstance(paths, str | Path) else paths)
-    for path in {file.resolve(): file for file in files}.values():
+    for path in {file.resolve(): file for file in as_paths(paths)}.values():
         rows = [*gather(caption_table(path), "reference", aliases, str(path), notes)]
         found = _usable(_in_language(rows, language, path, notes), path, notes)
         if shared := dict.fromkeys(clip.id for clip in found if clip.id in clips):
@@ -56,7 +56,7 @@ def read_captions(
     return CaptionSet(clips, tuple(dict.fromkeys(notes)), aliases)
 
 
-def read_predictions(path: str | Path, mapping: str | Path | None = None) -> dict[str, str]:
+def read_predictions(path: AnyPath, mapping: AnyPath | None = None) -> dict[str, str]:
     """One caption for each id, from a file of any known format. A caption may be empty."""
     rows = [*gather(caption_table(Path(path)), "prediction", read_mapping(mapping), str(path), [])]
     pairs = [(clip.id, x) for clip in _in_language(rows, None, path, []) for x in clip.captions]
@@ -73,7 +73,7 @@ def read_predictions(path: str | Path, mapping: str | Path | None = None) -> dic
 
 
 def _in_language(
-    rows: list[tuple[str, Clip]], language: str | None, path: str | Path, notes: list[str]
+    rows: list[tuple[str, Clip]], language: str | None, path: AnyPath, notes: list[str]
 ) -> list[Clip]:
     """Keep the language asked for; by default English, or the only one that the file has."""
     counts = Counter(language_name(name) for name, clip in rows if name for _ in clip.captions)
@@ -109,7 +109,7 @@ def _usable(clips: list[Clip], path: Path, notes: list[str]) -> list[Clip]:
     return clips
 
 
-def _merged(known: Clip, more: Clip, path: str | Path) -> Clip:
+def _merged(known: Clip, more: Clip, path: AnyPath) -> Clip:
     if known.split and more.split and known.split != more.split:
         both = f"{known.split!r} and {more.split!r}; keep it in one"
         raise VidtellError(f"{path}: the clip {quoted(known.id)} is in two splits, {both}")

@@ -10,9 +10,10 @@ from vidtell.data.tables import COMMENT, DELIMITERS, find_table, split_line
 from vidtell.data.text import json_values, read_text
 from vidtell.errors import VidtellError
 from vidtell.messages import listed, quoted
+from vidtell.options import AnyPath
 
 
-def read_ids(path: str | Path) -> list[str]:
+def read_ids(path: AnyPath) -> list[str]:
     """The ids in a list, each once: one a line, a table with a header, or a JSON array."""
     text = read_text(path := Path(path))
     items: list[tuple[str, object]] = []
@@ -34,7 +35,7 @@ def read_ids(path: str | Path) -> list[str]:
     return list(dict.fromkeys(parse_id(value, place) for place, value in items))
 
 
-def read_mapping(path: str | Path | None) -> dict[str, str]:
+def read_mapping(path: AnyPath | None) -> dict[str, str]:
     """Each alias with its name, from lines such as `beach vid1`; nothing without a file."""
     if path is None:
         return {}

@@ -4,7 +4,6 @@ Under torchrun every worker extracts and the first alone writes, since SQLite's 
 trusted across machines.
 """
 
-import os
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -24,14 +23,14 @@ from vidtell.features.extractor import Extractor, Source
 from vidtell.features.store import FeatureStore, Origin, Summary, pack, unpack
 from vidtell.files import FileState, real_path
 from vidtell.hardware import choose_hardware
-from vidtell.options import Precision
+from vidtell.options import AnyPath, Precision, as_paths
 from vidtell.progress import Reporter, reporter, summarise
 from vidtell.video.discovery import find_videos
 
 
 def extract(
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
-    output: str | os.PathLike[str],
+    paths: AnyPath | Iterable[AnyPath],
+    output: AnyPath,
     *,
     device: str | None = None,
     precision: Precision | None = None,
@@ -43,7 +42,6 @@ def extract(
     `backbones` are the keys of a recipe's `[features]` table, such as `motion="none"`. With none,
     an existing store keeps its own.
     """
-    named = [paths] if isinstance(paths, str | os.PathLike) else paths
     choices = {key: value for key, value in backbones.items() if value is not None}
     with workers.join(device) as team:
         spec, report = _agree_on_spec(Path(output), choices), reporter(verbose)
@@ -51,7 +49,7 @@ def extract(
             if not team.first:
                 list(_extract([], extractor))
                 return Summary(*team.broadcast((0, 0, {})))
-            videos, missed = find_videos(map(Path, named))
+            videos, missed = find_videos(as_paths(paths), report.note)
             for error in missed:
                 report.note(str(error))
             with FeatureStore.create(Path(output), spec) as store:

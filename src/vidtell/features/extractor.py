@@ -4,15 +4,16 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain, groupby, islice, tee
+from itertools import chain, groupby, tee
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vidtell.backbones.loading import Backbone, load_backbones
 from vidtell.backbones.spec import Extracted, FeatureSpec
+from vidtell.batching import batched
 from vidtell.errors import VideoError, VidtellError
 from vidtell.features.clip import ClipFeatures, Track
 from vidtell.hardware import Hardware
@@ -21,7 +22,6 @@ from vidtell.video.isolation import Task, run_tasks, stop_readers
 from vidtell.video.scenes import SearchProgress, send_video
 from vidtell.video.spec import FrameSpec
 
-T = TypeVar("T")
 OnProgress = Callable[[float, float], object]
 """Told, for a split video, how many seconds' worth of it are done, and its seconds in all."""
 
@@ -83,7 +83,7 @@ class Extractor:
 
     def extract(self, sources: Iterable[Source]) -> Iterator[ClipFeatures | VideoError]:
         """Yield a result for each source, in order. Neighbouring spans of a file share one pass."""
-        for batch in _batched(self._samples(sources), self.hardware.backbone_batch):
+        for batch in batched(self._samples(sources), self.hardware.backbone_batch):
             yield from self._embed(batch)
 
     def extract_videos(
@@ -100,7 +100,7 @@ class Extractor:
                 for path, first, replies in alike:
                     yield VideoFeatures(path, True, self._scenes(first, replies, progress))
                 continue
-            for batch in _batched(alike, ahead):
+            for batch in batched(alike, ahead):
                 files, samples, _ = zip(*batch, strict=True)
                 for path, clip in zip(files, self._embed(samples), strict=True):
                     yield VideoFeatures(path, False, [[clip]])
@@ -124,7 +124,7 @@ class Extractor:
         while isinstance(reply, SearchProgress):
             progress(_SEARCH * reply.share * duration, duration)
             reply = next(replies)
-        for batch in _batched(chain([reply], replies), _SCENE_BATCH):
+        for batch in batched(chain([reply], replies), _SCENE_BATCH):
             yield self._embed(batch)
             if isinstance(last := batch[-1], Sample):
                 progress(last.end + _SEARCH * (duration - last.end), duration)
@@ -147,14 +147,7 @@ class Extractor:
         """Short clips share a call. No call is longer than usual, since other threads wait."""
         room = self._frames[name].frames * self.hardware.backbone_batch
         vectors = []
-        for call in _batched(clips, room // max(map(len, clips), default=1)):
+        for call in batched(clips, room // max(map(len, clips), default=1)):
             with self._lock:
                 vectors += self._backbones[name](call)
         return vectors
-
-
-def _batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    """`itertools.batched`, which Python 3.11 lacks."""
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch

@@ -1,7 +1,6 @@
 """Checking features that were made elsewhere, and bringing them into a store."""
 
 import hashlib
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -19,6 +18,7 @@ from vidtell.features.array_files import ArrayFiles
 from vidtell.features.clip import ClipFeatures, Track
 from vidtell.features.store import FeatureStore, Origin, Summary
 from vidtell.messages import counted, listed
+from vidtell.options import AnyPath
 from vidtell.progress import Reporter, reporter
 
 _BATCH_BYTES = 32 << 20  # of one transaction, and so of what is in memory
@@ -28,8 +28,8 @@ Vectors = NDArray[np.floating]
 
 
 def import_features(
-    sources: Mapping[str, str | os.PathLike[str]],
-    output: str | os.PathLike[str],
+    sources: Mapping[str, AnyPath],
+    output: AnyPath,
     *,
     names: Mapping[str, str | None] | None = None,
     keys: Mapping[str, str | None] | None = None,

@@ -21,6 +21,7 @@ from vidtell.backbones.spec import Channel, Extracted, FeatureSpec, require_feat
 from vidtell.errors import VidtellError
 from vidtell.features.clip import ClipFeatures, Track
 from vidtell.files import require_empty
+from vidtell.options import AnyPath
 from vidtell.schema import Document
 
 _MANIFEST = "store.json"
@@ -59,8 +60,8 @@ class DamagedClipError(VidtellError):
 class FeatureStore(Mapping[str, ClipFeatures], closing["FeatureStore"]):
     """Clips' features by id. Use it in a `with` block, or call `close`."""
 
-    def __init__(self, folder: Path) -> None:
-        if not self.exists(folder):
+    def __init__(self, folder: AnyPath) -> None:
+        if not self.exists(folder := Path(folder)):
             raise VidtellError(f"{folder}: not a feature store; `vidtell extract` makes one")
         closing.__init__(self, self)
         self.folder = folder

@@ -1,6 +1,5 @@
 """Captioning files and folders, into an output that can be resumed."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,13 +13,12 @@ from vidtell.files import check_output
 from vidtell.library.destinations import STANDARD_OUTPUT, open_destination
 from vidtell.library.record import Settings, parse_rows
 from vidtell.model.location import locate, model_digest
-from vidtell.options import Precision, Style
+from vidtell.options import AnyPath, Precision, Style, as_paths
 from vidtell.output import FORMATS, choose_format
 from vidtell.output.rows import Row, VideoRows
 from vidtell.progress import reporter, summarise
 from vidtell.video.discovery import VideoFile, find_videos
 
-_Path = str | os.PathLike[str]
 _Outcome = tuple[VideoRows | None, str | None]
 """A video's rows and any warning, or None and why it failed."""
 _Work = Callable[[Iterable[VideoFile]], Iterator[_Outcome]]
@@ -36,10 +34,10 @@ class CaptionResults:
 
 
 def caption_files(
-    paths: _Path | Iterable[_Path],
-    output: _Path | None = None,
+    paths: AnyPath | Iterable[AnyPath],
+    output: AnyPath | None = None,
     *,
-    model: str | Path | None = None,
+    model: AnyPath | None = None,
     format: str | None = None,
     overwrite: bool = False,
     scenes: bool | None = None,
@@ -54,7 +52,7 @@ def caption_files(
     `output` is a file, a folder for subtitles, or "-" for standard output. A second call with the
     same file or folder does only what is left. Under torchrun, the first worker gets the results.
     """
-    named = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    named = as_paths(paths)
     target, folder = None if output is None else Path(output), locate(model)
     if target and not target.is_dir():
         check_output(target, True, [*named, folder])

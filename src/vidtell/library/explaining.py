@@ -1,12 +1,11 @@
 """Writing a video's explanation to a file."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
 from vidtell.errors import VidtellError
 from vidtell.files import check_output, write_output
-from vidtell.options import Precision, Style
+from vidtell.options import AnyPath, Precision, Style
 from vidtell.progress import reporter
 from vidtell.results import Description
 
@@ -14,8 +13,8 @@ _FIGURE_SCENES = 6  # about two pages of a paper
 
 
 def explain_file(
-    video: str | os.PathLike[str],
-    output: str | os.PathLike[str],
+    video: AnyPath,
+    output: AnyPath,
     *,
     model: str | Path | None = None,
     overwrite: bool = False,

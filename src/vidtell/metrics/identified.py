@@ -5,6 +5,7 @@ from itertools import chain
 
 import numpy as np
 
+from vidtell.batching import batched
 from vidtell.metrics.arrays import Floats, starts_of
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -33,8 +34,7 @@ def load_encoder() -> Embed:
     def embed(texts: Sequence[str]) -> Floats:
         distinct = sorted(dict.fromkeys(texts), key=len)  # sorted to reduce padding
         vectors: dict[str, Floats] = {}
-        for start in range(0, len(distinct), _BATCH):
-            batch = distinct[start : start + _BATCH]
+        for batch in batched(distinct, _BATCH):
             valid = [text.encode(errors="replace").decode() for text in batch]  # lone surrogates
             tokens = tokenizer(
                 valid, padding=True, truncation=True, max_length=_MAX_TOKENS, return_tensors="pt"
@@ -57,16 +57,12 @@ class Identifier:
     def __init__(self, references: Sequence[Sequence[str]], embed: Embed) -> None:
         self._embed = embed
         sums = []
-        for start in range(0, len(references), _BATCH):
-            clips = references[start : start + _BATCH]
+        for clips in batched(references, _BATCH):
             starts = starts_of(np.array([len(texts) for texts in clips]))
             sums.append(np.add.reduceat(_unit(embed(list(chain(*clips)))), starts))
         self._clips = _unit(np.vstack(sums))
 
     def score(self, captions: Sequence[str]) -> Floats:
         """For each clip's caption: 1 if the clip nearest to it, by cosine, is its own."""
-        nearest = [
-            (self._embed(captions[start : start + _BATCH]) @ self._clips.T).argmax(axis=1)
-            for start in range(0, len(captions), _BATCH)
-        ]
+        nearest = [(self._embed(b) @ self._clips.T).argmax(1) for b in batched(captions, _BATCH)]
         return np.array(np.concatenate(nearest) == np.arange(len(captions)), np.float64)

@@ -9,7 +9,7 @@ from typing import Any
 from vidtell.messages import counted
 from vidtell.metrics import Difference, Scores
 from vidtell.metrics.resampling import Interval
-from vidtell.output.terminal import printable
+from vidtell.terminal import printable
 
 LABELS = {
     "bleu_1": "BLEU-1",
