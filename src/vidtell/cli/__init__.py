@@ -11,15 +11,7 @@ import typer
 from typer.core import TyperCommand, TyperOption
 
 from vidtell import __version__
-from vidtell.cli.caption import caption
-from vidtell.cli.compare import compare
-from vidtell.cli.evaluate import evaluate
-from vidtell.cli.explain import explain
-from vidtell.cli.extract import extract
-from vidtell.cli.import_features import import_features
-from vidtell.cli.score import score
-from vidtell.cli.serve import serve
-from vidtell.cli.train import train
+from vidtell.cli import commands
 from vidtell.errors import VidtellError
 from vidtell.hardware import tune_process
 from vidtell.terminal import note
@@ -57,7 +49,7 @@ def _vidtell(
         raise typer.Exit
 
 
-for command in (caption, explain, serve, train, evaluate, score, compare, extract, import_features):
+for command in commands.COMMANDS:
     app.command(cls=_Command)(command)
 
 
