@@ -1,6 +1,6 @@
 """Captioning files and folders, into an output that can be resumed."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import tee
@@ -17,11 +17,10 @@ from vidtell.options import AnyPath, Precision, Style, as_paths
 from vidtell.output import FORMATS, choose_format
 from vidtell.output.rows import Row, VideoRows
 from vidtell.progress import reporter, summarise
-from vidtell.video.discovery import VideoFile, find_videos
+from vidtell.video.discovery import find_videos
 
 _Outcome = tuple[VideoRows | None, str | None]
 """A video's rows and any warning, or None and why it failed."""
-_Work = Callable[[Iterable[VideoFile]], Iterator[_Outcome]]
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,8 @@ def caption_files(
 
     with workers.join(device) as group:
         report = reporter(verbose)
-        run = partial(_distributed, group, settings()) if group.count > 1 else _local
+        if group.count > 1 and group.broadcast(own := list(settings())) != own:
+            raise VidtellError(f"worker {group.rank} has another model or options than the first")
         videos, missed = find_videos(named if group.first else [], note)
         for error in missed:
             fail(error)
@@ -103,7 +103,8 @@ def caption_files(
                 style=style,
                 progress=lambda part, whole: update(done + part / (whole or 1)),
             )
-            for index, (result, remark) in run(pending, work):
+            items = [(str(video.path), video.id) for video in pending]
+            for index, (result, remark) in group.share(items, work, decode=_parse_outcome):
                 destination.put(pending[index], result)
                 if not result:
                     fail(VideoError(pending[index].path, str(remark)))
@@ -120,32 +121,20 @@ def caption_files(
 
 
 def _caption(
-    videos: Iterable[VideoFile], load_options: dict[str, Any], **options: Any
+    videos: Iterable[tuple[str, str]], load_options: dict[str, Any], **options: Any
 ) -> Iterator[_Outcome]:
+    """Each video is a path and an id, as strings, which can go from one worker to another."""
     from vidtell.captioner import load  # only now, as a finished output needs no torch
 
     videos, ahead = tee(videos)
     with load(**load_options) as captioner:
-        results = captioner.describe_many((video.path for video in ahead), **options)
-        for result, video in zip(results, videos, strict=True):
+        results = captioner.describe_many((path for path, _ in ahead), **options)
+        for result, (path, name) in zip(results, videos, strict=True):
             if isinstance(result, VideoError):
                 yield None, result.cause
             else:
-                yield VideoRows.of(str(video.path), video.id, result), result.warning
+                yield VideoRows.of(path, name, result), result.warning
 
 
-def _local(videos: Sequence[VideoFile], work: _Work) -> Iterator[tuple[int, _Outcome]]:
-    return enumerate(work(videos) if videos else ())
-
-
-def _distributed(
-    group: workers.Workers, settings: Settings, videos: Sequence[VideoFile], work: _Work
-) -> Iterator[tuple[int, _Outcome]]:
-    """The same outcomes as `_local`, from all of torchrun's workers and in any order."""
-    if group.broadcast(list(settings)) != list(settings):
-        raise VidtellError(f"worker {group.rank} has another model or options than the first")
-    return group.share(
-        [(video.id, str(video.path)) for video in videos],
-        lambda taken: work(VideoFile(name, Path(path)) for name, path in taken),
-        decode=lambda sent: (sent[0] and parse_rows(sent[0]), sent[1]),
-    )
+def _parse_outcome(sent: Any) -> _Outcome:
+    return sent[0] and parse_rows(sent[0]), sent[1]

@@ -49,9 +49,9 @@ def answer(upload: Upload, description: Description) -> Answer:
     seconds: dict[str, float] = defaultdict(float)
     for row in rows:
         seconds[row.caption] += row.end - row.start
-    chief = max(rows, key=lambda row: (seconds[row.caption], row.end - row.start))
+    longest = max(rows, key=lambda row: (seconds[row.caption], row.end - row.start))
     return Answer(
-        **chief._replace(start=rows[0].start, end=rows[-1].end)._asdict(),
+        **longest._replace(start=rows[0].start, end=rows[-1].end)._asdict(),
         scenes=[Scene(**row._asdict()) for row in rows] if description.split else None,
         warning=description.warning,
     )

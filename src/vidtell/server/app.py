@@ -45,9 +45,7 @@ def create_app(batcher: Batcher, limits: Limits, names: Iterable[str] = ()) -> F
     async def submitted(request: Request) -> AsyncIterator[tuple[Upload, Job]]:
         """FastAPI leaves this block once the answer is sent, or the client has gone."""
         async with uploads.admit(request) as upload:
-            job = Job(
-                upload.path, upload.options.by_scene, upload.options.beam, upload.options.style
-            )
+            job = Job(upload.path, upload.options.for_captioner())
             try:
                 batcher.submit(job)
                 yield upload, job
@@ -62,7 +60,11 @@ def create_app(batcher: Batcher, limits: Limits, names: Iterable[str] = ()) -> F
         redoc_url=None,
     )
     app.add_middleware(Guard, names=names)
-    _add_pages(app)
+    app.add_route("/", lambda _: FileResponse(_STATIC / "index.html"))
+    app.add_route("/docs", lambda _: FileResponse(_STATIC / "docs.html"))
+    app.add_route("/explanation.css", lambda _: Response(stylesheet(), media_type="text/css"))
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
 
     @app.post(
         "/captions",
@@ -85,10 +87,8 @@ def create_app(batcher: Batcher, limits: Limits, names: Iterable[str] = ()) -> F
             raise HTTPException(422, f"{upload.name}: {answers.cause(error)}") from error
         if upload.options.format == "json":
             return answers.answer(upload, description)
-        format, rows = (
-            FORMATS[upload.options.format],
-            VideoRows.of(upload.name, upload.id, description),
-        )
+        format = FORMATS[upload.options.format]
+        rows = VideoRows.of(upload.name, upload.id, description)
         return Response(format.document(rows, named=False), media_type=format.media_type)
 
     @app.post("/explanations", include_in_schema=False)
@@ -108,14 +108,6 @@ def create_app(batcher: Batcher, limits: Limits, names: Iterable[str] = ()) -> F
         )
 
     return app
-
-
-def _add_pages(app: FastAPI) -> None:
-    app.add_route("/", lambda _: FileResponse(_STATIC / "index.html"))
-    app.add_route("/docs", lambda _: FileResponse(_STATIC / "docs.html"))
-    app.add_route("/explanation.css", lambda _: Response(stylesheet(), media_type="text/css"))
-    app.mount("/static", StaticFiles(directory=_STATIC))
-    app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
 
 
 async def _progress(job: Job) -> AsyncIterator[float | None]:

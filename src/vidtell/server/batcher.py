@@ -1,17 +1,16 @@
 """Runs requests through the captioner: short videos in batches, and long ones beside them."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError, Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import av
 
 from vidtell.errors import VideoError
-from vidtell.options import Style
 from vidtell.results import Description
 from vidtell.video.container import open_video
 from vidtell.video.isolation import Task, run_tasks
@@ -28,9 +27,8 @@ class Job:
     """One video to describe. Cancel `result` to give it up, even part-way."""
 
     path: Path
-    scenes: bool | None
-    beam: int | None
-    style: Style | None
+    options: Mapping[str, Any]
+    """Keywords for `Captioner.describe`. Jobs whose options are equal can share a batch."""
     result: Future[Description] = field(default_factory=Future)
     done: float | None = None
     """The share of the video that is captioned, once work on it has begun."""
@@ -55,7 +53,7 @@ class Batcher:
         self._long = ThreadPoolExecutor(1, "long-videos")
 
     def submit(self, job: Job) -> None:
-        if job.scenes is False:  # it takes a few frames, however long it is
+        if job.options["scenes"] is False:  # it takes a few frames, however long it is
             self._join_short(job)
         else:
             self._sorting.submit(self._sort, job)
@@ -70,7 +68,7 @@ class Batcher:
             if isinstance(duration, VideoError):
                 job.settle(duration)
             elif duration > LONG_VIDEO:
-                self._long.submit(self._describe, [job])
+                self._long.submit(self._run, [job])
             else:
                 self._join_short(job)
 
@@ -82,12 +80,11 @@ class Batcher:
     def _next_batch(self) -> None:
         """The oldest job, with all others that have its options. There may be none left."""
         with self._lock:
-            options = [(job.scenes, job.beam, job.style) for job in self._waiting]
-            batch = [j for j, own in zip(self._waiting, options, strict=True) if own == options[0]]
+            batch = [job for job in self._waiting if job.options == self._waiting[0].options]
             self._waiting = [job for job in self._waiting if job not in batch]
-        self._describe(batch)
+        self._run(batch)
 
-    def _describe(self, batch: list[Job]) -> None:
+    def _run(self, batch: list[Job]) -> None:
         while jobs := [job for job in batch if not job.result.done()]:
             try:
                 for outcome in self._outcomes(jobs):
@@ -106,14 +103,8 @@ class Batcher:
 
         for job in jobs:
             job.done = 0
-        first = jobs[0]
-        return self._captioner.describe_many(
-            [job.path for job in jobs],
-            scenes=first.scenes,
-            beam=first.beam,
-            style=first.style,
-            progress=progress,
-        )
+        paths = [job.path for job in jobs]
+        return self._captioner.describe_many(paths, **jobs[0].options, progress=progress)
 
 
 def _send_duration(path: Path, send: Callable[[float], None]) -> None:

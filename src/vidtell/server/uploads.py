@@ -36,10 +36,10 @@ class Options(Schema):
         "json", description="All but json answer with what the command would write."
     )
 
-    @property
-    def by_scene(self) -> bool | None:
-        """Whether to split the video; `None` leaves it to the video's length."""
-        return True if self.scenes is None and FORMATS[self.format].subtitles else self.scenes
+    def for_captioner(self) -> dict[str, Any]:
+        """Keywords for `Captioner.describe`. Subtitles go by scene unless told otherwise."""
+        scenes = True if self.scenes is None and FORMATS[self.format].subtitles else self.scenes
+        return {"scenes": scenes, "beam": self.beam, "style": self.style}
 
 
 @dataclass(frozen=True)
