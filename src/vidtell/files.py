@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
+from threading import get_ident
 
 from vidtell.errors import VidtellError
 
@@ -65,6 +66,21 @@ class FileState:
 def real_path(path: Path) -> Path:
     """The absolute path with links resolved. Unlike `Path.resolve`, it never raises."""
     return Path(os.path.realpath(path))
+
+
+def walk(
+    root: Path, onerror: Callable[[OSError], None]
+) -> Iterator[tuple[str, list[str], list[str]]]:
+    """`os.walk` in sorted order. It follows links, but never enters a folder twice."""
+    seen = set()
+    for folder, subfolders, names in os.walk(root, onerror=onerror, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            subfolders.clear()
+            continue
+        seen.add(real)
+        subfolders.sort()
+        # macOS keeps a file's attributes in `._NAME` on memory cards and shared drives.
+        yield folder, subfolders, sorted(name for name in names if not name.startswith("._"))
 
 
 def is_text(path: Path) -> bool:
@@ -175,7 +191,7 @@ def require_empty(folder: Path, unless: tuple[str, ...]) -> None:
 @contextmanager
 def atomic_path(path: Path, temporary: Path | None = None) -> Iterator[Path]:
     """Yield a temporary path to write, which replaces `path` only once it is whole and on disk."""
-    temporary = temporary or path.with_name(f".{path.name[:60]}.{os.getpid()}.tmp")
+    temporary = temporary or path.with_name(f".{path.name[:60]}.{os.getpid()}-{get_ident()}.tmp")
     try:
         yield temporary
         with temporary.open("rb+") as written:

@@ -13,7 +13,7 @@ from vidtell.data.text import json_values, read_text
 from vidtell.errors import VidtellError
 from vidtell.messages import quoted
 
-Record = dict[str, Any]
+JsonObject = dict[str, Any]
 
 _WRAPPERS = ("results", "predictions", "captions", "references", "annotations", "data", "videos")
 
@@ -90,9 +90,11 @@ def _is_nested(value: object) -> bool:
     return isinstance(value[0] if isinstance(value, list) and value else value, dict)
 
 
-def _joined(clips: list[Record], texts: Any, key: str, origin: str) -> Iterator[tuple[str, Record]]:
+def _joined(
+    clips: list[JsonObject], texts: Any, key: str, origin: str
+) -> Iterator[tuple[str, JsonObject]]:
     """Each clip with its captions, which the file lists apart from it."""
-    records: list[Record] = [clip | {"caption": []} for clip in clips]
+    records: list[JsonObject] = [clip | {"caption": []} for clip in clips]
     by_id = {record[key]: record for record in records}
     for text in texts:
         if (name := text[key]) not in by_id:
@@ -101,7 +103,7 @@ def _joined(clips: list[Record], texts: Any, key: str, origin: str) -> Iterator[
     return ((f"{origin}, at {quoted(record[key])}", record) for record in records)
 
 
-def _rows(item: Any, place: str) -> list[Record]:
+def _rows(item: Any, place: str) -> list[JsonObject]:
     """The rows that one object stands for."""
     if not isinstance(item, dict):
         raise VidtellError(f"{place}: {quoted(item)} is not an object with a video and a caption")
@@ -117,7 +119,7 @@ def _rows(item: Any, place: str) -> list[Record]:
     return [item]
 
 
-def _activitynet(video: Record, place: str) -> list[Record]:
+def _activitynet(video: JsonObject, place: str) -> list[JsonObject]:
     """A row for each of a video's `timestamps` and `sentences`."""
     spans, key = video.pop("timestamps"), next(filter(is_caption, video), "sentences")
     try:
@@ -127,20 +129,20 @@ def _activitynet(video: Record, place: str) -> list[Record]:
         raise VidtellError(f"{place}: 'timestamps' needs a [start, end] for each caption") from None
 
 
-def _vatex(clip: Record) -> list[Record]:
+def _vatex(clip: JsonObject) -> list[JsonObject]:
     """A row for each language. `videoID` joins the source video, a start and an end."""
     name = clip["videoID"]
     row = {"video": name, "split": clip.get("split"), "source": name.rsplit("_", 2)[0]}
     return [row | {"lang": k[:2], "caption": clip[k]} for k in ("enCap", "chCap") if k in clip]
 
 
-def _msrvtt(video: Record) -> Record:
+def _msrvtt(video: JsonObject) -> JsonObject:
     """`url` names the source video. The times are left out, as the clip is already cut."""
     source = as_text(video.get("url")).rpartition("v=")[2]
     return {"video_id": video["video_id"], "split": video.get("split"), "source": source}
 
 
-def _coco(image: Record) -> Record:
+def _coco(image: JsonObject) -> JsonObject:
     """`file_name` may name a video."""
     record = {"image_id": image["id"], "split": image.get("split")}
     return record | {fields.VIDEO_FILE: image.get("file_name")}

@@ -16,14 +16,14 @@ from vidtell.text.vocabulary import to_sentence
 _PLAIN_STRIP = 8  # frames to show for a model that attends to none
 _GLYPHS = dict(zip("os^v*<>", "●■▲▼★◀▶", strict=True))
 _STYLES = [*PATHWAY_STYLES.values(), *SPARE_STYLES]
-LOOKS = [(colour, _GLYPHS[marker]) for colour, marker in _STYLES]
+LEGEND = [(colour, _GLYPHS[marker]) for colour, marker in _STYLES]
 """The pathways' colours, each with the shape that says the same without colour."""
 NEUTRAL = "#767676"
 
 
 @dataclass(frozen=True)
-class WordEvidence:
-    """One word's evidence, or the mean over a caption's words."""
+class Attribution:
+    """One word's probability, pathways and attention, or the mean over a caption's words."""
 
     text: str
     gap: str
@@ -57,14 +57,14 @@ class Explanation:
     """One for each moment, or none if the video is not at hand."""
 
     @cached_property
-    def looks(self) -> dict[str, int]:
-        """Each pathway's and channel's index in `LOOKS`."""
+    def legend(self) -> dict[str, int]:
+        """Each pathway's and channel's index in `LEGEND`."""
         styles = pathway_styles([*self.overall.pathways, *self.caption.times])
         return {name: _STYLES.index(style) for name, style in styles.items()}
 
     @property
-    def words(self) -> list[WordEvidence]:
-        words: list[WordEvidence] = []
+    def words(self) -> list[Attribution]:
+        words: list[Attribution] = []
         for word in self.caption.words:
             if words:
                 text, gap = word.text, " " * (" " in to_sentence([words[-1].text, word.text]))
@@ -80,7 +80,7 @@ class Explanation:
         return self.caption.text.removeprefix("".join(word.gap + word.text for word in self.words))
 
     @property
-    def overall(self) -> WordEvidence:
+    def overall(self) -> Attribution:
         return self._mean(self.caption.text, "", self.caption.confidence, self.caption.words)
 
     @property
@@ -102,15 +102,15 @@ class Explanation:
             f"{hours}:{minutes:02}" if hours else f"{minutes}"
         ) + f":{rest:0{digits + 3}.{digits}f}"
 
-    def _mean(self, text: str, gap: str, probability: float, words: Sequence[Word]) -> WordEvidence:
+    def _mean(self, text: str, gap: str, probability: float, words: Sequence[Word]) -> Attribution:
         if not words:
-            return WordEvidence(text, gap, probability, {}, {})
+            return Attribution(text, gap, probability, {}, {})
         pathways = {name: fmean(w.pathways[name] for w in words) for name in words[0].pathways}
         attention = {
             name: {time: fmean(w.attention[name][i] for w in words) for i, time in enumerate(times)}
             for name, times in self.caption.times.items()
         }
-        return WordEvidence(text, gap, probability, pathways, attention)
+        return Attribution(text, gap, probability, pathways, attention)
 
 
 def explain(captions: Sequence[Caption], side: int) -> Iterator[Explanation]:
@@ -121,7 +121,7 @@ def explain(captions: Sequence[Caption], side: int) -> Iterator[Explanation]:
     for caption, moments in zip(captions, strips, strict=True):
         found = list(islice(pictures, len(moments)))
         yield Explanation(caption, moments, found if len(found) == len(moments) else ())
-    next(pictures, None)  # a decoder that is read to its end is kept for the next video
+    next(pictures, None)  # a reader that is read to its end is kept for the next video
 
 
 def _moments(caption: Caption) -> tuple[float, ...]:

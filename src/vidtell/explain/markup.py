@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from markupsafe import Markup
 from PIL.Image import Image
 
-from vidtell.explain.explanation import LOOKS, NEUTRAL, Explanation, explain
+from vidtell.explain.explanation import LEGEND, NEUTRAL, Explanation, explain
 from vidtell.results import Description
 from vidtell.terminal import printable
 
@@ -33,7 +33,7 @@ _TEMPLATES.filters["embedded"] = _embedded
 
 @cache
 def stylesheet() -> Markup:
-    return Markup(_TEMPLATES.get_template("explanation.css").render(looks=LOOKS, grey=NEUTRAL))
+    return Markup(_TEMPLATES.get_template("explanation.css").render(legend=LEGEND, grey=NEUTRAL))
 
 
 def fragments(description: Description) -> Iterator[tuple[Explanation, Markup]]:

@@ -1,8 +1,7 @@
 """Reading features that were made elsewhere: HDF5, `.npz` and `.npy` files, and folders of them."""
 
-import os
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from vidtell.data.ids import normalise_id
 from vidtell.errors import VidtellError
+from vidtell.files import walk
 from vidtell.messages import listed
 
 _SUFFIXES = (".npy", ".npz", ".h5", ".hdf5", ".hdf")
@@ -30,14 +30,13 @@ class _Entry:
     member: str | None = None
 
 
-class ArrayFiles(Mapping[str, NDArray[Any]], closing["ArrayFiles"]):
+class ArrayFiles:
     """One channel's arrays by clip id, each read when it is asked for.
 
     With a `key`, only the arrays in groups of that name, or named so themselves, are taken.
     """
 
     def __init__(self, path: Path, key: str | None = None) -> None:
-        closing.__init__(self, self)
         self.path = path
         self.skipped: dict[str, str] = {}
         """A message for each file, folder or group that gave no array."""
@@ -46,7 +45,7 @@ class ArrayFiles(Mapping[str, NDArray[Any]], closing["ArrayFiles"]):
         if not entries:
             reason = next(iter(self.skipped.values()), "expected .npy, .npz or HDF5 arrays")
             raise VidtellError(f"{path}: no features ({reason})")
-        self._entries = _by_id(path, entries, key)
+        self.clips = _by_id(path, entries, key)
         keyed = {entry.levels[:-1] for entry in entries if entry.levels[-1] == key}
         for entry in entries if keyed else ():  # such as `ID/boxes` with no `ID/feats` beside it
             if entry.levels[:-1] not in keyed and (group := "/".join(entry.levels[:-1])):
@@ -55,20 +54,8 @@ class ArrayFiles(Mapping[str, NDArray[Any]], closing["ArrayFiles"]):
     def close(self) -> None:
         self._open.cache_clear()
 
-    def rename(self, ids: Mapping[str, str]) -> None:
-        self._entries = {ids.get(clip, clip): entry for clip, entry in self._entries.items()}
-
-    def __len__(self) -> int:
-        return len(self._entries)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._entries)
-
-    def __contains__(self, clip: object) -> bool:
-        return clip in self._entries
-
-    def __getitem__(self, clip: str) -> NDArray[Any]:
-        entry = self._entries[clip]
+    def read(self, clip: str) -> NDArray[Any]:
+        entry = self.clips[clip]
         with _reading(entry.file):
             if entry.member is None:
                 with entry.file.open("rb") as file:
@@ -76,26 +63,19 @@ class ArrayFiles(Mapping[str, NDArray[Any]], closing["ArrayFiles"]):
             return np.asarray(self._open(entry.file)[entry.member])
 
     def _folder(self) -> list[_Entry]:
+        def skip(error: OSError) -> None:
+            self.skipped[error.filename] = f"{error.filename}: {error.strerror}"
+
         entries = []
-        for file in sorted(self._walk()):
-            # macOS keeps a file's attributes in `._NAME` on memory cards and shared drives.
-            if file.suffix.lower() in _SUFFIXES + _REFUSED and not file.name.startswith("._"):
+        files = (Path(folder, name) for folder, _, names in walk(self.path, skip) for name in names)
+        for file in sorted(files):
+            if file.suffix.lower() in _SUFFIXES + _REFUSED:
                 name = file.relative_to(self.path).with_suffix("").as_posix()
                 try:
                     entries += self._file(file, name, alone=False)
                 except VidtellError as error:
                     self.skipped[str(file)] = str(error)
         return entries
-
-    def _walk(self) -> Iterator[Path]:
-        def skip(error: OSError) -> None:
-            self.skipped[error.filename] = f"{error.filename}: {error.strerror}"
-
-        seen = set()  # a link may lead back into the tree
-        for folder, subfolders, names in os.walk(self.path, onerror=skip, followlinks=True):
-            seen.add(os.path.realpath(folder))
-            subfolders[:] = [s for s in subfolders if os.path.realpath(f"{folder}/{s}") not in seen]
-            yield from (Path(folder, name) for name in names)
 
     def _file(self, file: Path, name: str, alone: bool) -> list[_Entry]:
         with _reading(file):

@@ -83,7 +83,7 @@ def fill_store(
     failed: dict[str, str] = {}
     state_of = cache(FileState)  # a video's segments share it
     for clip, source in sources.items() if team.first else ():
-        file, old = state_of(source.path), store.sound_origin(clip, report.note)
+        file, old = state_of(source.path), store.valid_origin(clip, report.note)
         if old and _is_current(old, source, file):
             continue
         if old and real_path(old.path) != real_path(source.path):

@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -51,7 +51,7 @@ def import_features(
     with ExitStack() as stack:
         channels = {}
         for name, path in sources.items():
-            arrays = stack.enter_context(ArrayFiles(Path(path), keys.get(name)))
+            arrays = stack.enter_context(closing(ArrayFiles(Path(path), keys.get(name))))
             channels[name] = _Channel(arrays, names.get(name), steps)
         clips, skipped = _pair_clips(channels)
         for message in dict.fromkeys(skipped.values()):
@@ -74,7 +74,7 @@ class _Channel:
 
     def read(self, clip: str, width: int | None = None) -> Vectors:
         """A clip's `(steps, width)`, or an error that says what is wrong with them."""
-        array = self.arrays[clip]
+        array = self.arrays.read(clip)
         place = f"{self.arrays.path}: {clip!r}"
         if array.dtype.kind not in "fiu" or not array.size or not array.ndim:
             raise VidtellError(f"{place} is not an array of numbers")
@@ -93,7 +93,16 @@ class _Channel:
         return vectors
 
     def spec(self) -> Imported:
-        valid = list(islice(self._valid(), _SAMPLE))
+        valid, faults = [], []
+        for clip in self.arrays.clips:
+            try:
+                valid.append(self.read(clip))
+            except VidtellError as error:
+                faults.append(str(error))
+            if len(valid) == _SAMPLE:
+                break
+        if not valid:
+            raise VidtellError(f"no clip can be imported: {faults[0]}")
         [(width, _)] = Counter(vectors.shape[1] for vectors in valid).most_common(1)
         return Imported(
             backbone=self.backbone or self.arrays.path.resolve().name,
@@ -107,21 +116,11 @@ class _Channel:
         channel = store.spec.get(name)
         if self.backbone or not isinstance(channel, Imported) or channel.steps != self.steps:
             return False
-        for clip in islice((clip for clip in store if clip in self.arrays), _SAMPLE):
+        for clip in islice((clip for clip in store if clip in self.arrays.clips), _SAMPLE):
             with suppress(VidtellError):
                 if np.array_equal(self.read(clip), store[clip].tracks[name].vectors):
                     return True
         return False
-
-    def _valid(self) -> Iterator[Vectors]:
-        faults = []
-        for clip in self.arrays:
-            try:
-                yield self.read(clip)
-            except VidtellError as error:
-                faults.append(str(error))
-        if len(faults) == len(self.arrays):
-            raise VidtellError(f"no clip can be imported: {faults[0]}")
 
 
 def _pair_clips(channels: Mapping[str, _Channel]) -> tuple[list[str], dict[str, str]]:
@@ -130,18 +129,19 @@ def _pair_clips(channels: Mapping[str, _Channel]) -> tuple[list[str], dict[str, 
     Where one channel's ids have folders that another's lack, the first channel's spelling stands.
     """
     first, *others = (channel.arrays for channel in channels.values())
-    common = list(first)
+    common = list(first.clips)
     for other in others:
-        other.rename({theirs: ours for ours, theirs in pair_ids(first, other, {}).items()})
-        common = [clip for clip in common if clip in other]
+        ids = {theirs: ours for ours, theirs in pair_ids(first.clips, other.clips, {}).items()}
+        other.clips = {ids.get(clip, clip): entry for clip, entry in other.clips.items()}
+        common = [clip for clip in common if clip in other.clips]
         if not common:
             raise VidtellError(
-                f"no id in common: {first.path} has ids like {next(iter(first))!r}, "
-                f"but {other.path} has ids like {next(iter(other))!r}"
+                f"no id in common: {first.path} has ids like {next(iter(first.clips))!r}, "
+                f"but {other.path} has ids like {next(iter(other.clips))!r}"
             )
     skipped: dict[str, str] = {}
     for name, channel in channels.items():
-        alone = sorted(set(channel.arrays).difference(common))
+        alone = sorted(set(channel.arrays.clips).difference(common))
         message = f"left out {counted(len(alone), 'clip')} with only {name} features: "
         skipped |= dict.fromkeys(alone, message + listed(alone)) | channel.arrays.skipped
     return common, skipped
@@ -166,7 +166,7 @@ def _import_clips(
     batch: list[tuple[str, ClipFeatures, Origin]] = []
     size, existing, failed = 0, 0, {}
     for clip in report.track(clips, len(clips), "Importing"):
-        old = store.sound_origin(clip, report.note)
+        old = store.valid_origin(clip, report.note)
         try:
             vectors = {n: one.read(clip, store.spec[n].width) for n, one in channels.items()}
             origin = Origin(source, _digest(list(vectors.values())))

@@ -116,7 +116,7 @@ class FeatureStore(Mapping[str, ClipFeatures], closing["FeatureStore"]):
                 return Origin(Path(os.fsdecode(path)), *fingerprint.split("@", 1))
         return None
 
-    def sound_origin(self, clip: str, note: Callable[[str], None]) -> Origin | None:
+    def valid_origin(self, clip: str, note: Callable[[str], None]) -> Origin | None:
         """Like `origin`, but a damaged clip is noted and counts as absent, to be written again."""
         try:
             return self.origin(clip) if self.get(clip) else None
@@ -192,13 +192,13 @@ def pack(tracks: Mapping[str, Track]) -> bytes:
 def unpack(packed: bytes, spec: FeatureSpec) -> dict[str, Track]:
     tensors = load(packed)
     if (checksum := tensors.pop(".crc32", None)) is not None:
-        sound = checksum[0] == _checksum(tensors)
+        valid = checksum[0] == _checksum(tensors)
     else:  # the row is from 0.2.0; only imported features can have steps that are all zero
         steps = {name: tensors[name].any(axis=1) for name in spec}
-        sound = all(
+        valid = all(
             s.all() if isinstance(spec[n], Extracted) else s.any() for n, s in steps.items()
         )
-    if not sound:
+    if not valid:
         raise ValueError("the tensors are not as they were written")
     return {name: Track(tensors[name], tensors[f"{name}.times"]) for name in spec}
 

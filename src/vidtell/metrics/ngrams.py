@@ -5,17 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidtell.metrics.arrays import (
-    Floats,
-    Ints,
-    Multimap,
-    Sentences,
-    expand,
-    find,
-    run_starts,
-    starts_of,
-    sum_by,
-)
+from vidtell.metrics.arrays import Floats, Ints, Multimap, Sentences, find, sum_by
 
 ORDERS = 4
 
@@ -39,13 +29,9 @@ def count_ngrams(sentences: Sentences) -> Iterator[Counts]:
         fits = remaining[at] > extra
         at = at[fits]
         extended = gram[fits] * len(sentences.vocabulary) + sentences.words[at + extra]
-        places = Multimap.of(extended)
-        in_order = np.repeat(np.arange(len(places.keys)), np.diff(places.bounds))
-        gram = np.empty_like(at)
-        gram[places.values] = in_order
-        owner = sentence[at[places.values]]
-        rows = run_starts(in_order * len(sentences.lengths) + owner)
-        yield Counts(places.keys, in_order[rows], owner[rows], np.diff(rows, append=len(at)))
+        codes, gram = np.unique(extended, return_inverse=True)
+        rows, count = np.unique(gram * len(sentences.lengths) + sentence[at], return_counts=True)
+        yield Counts(codes, rows // len(sentences.lengths), rows % len(sentences.lengths), count)
 
 
 @dataclass(frozen=True)
@@ -98,7 +84,7 @@ class NgramIndex:
         self.sizes = np.array([len(clip) for clip in references])
         self.lengths = sentences.lengths
         self._vocabulary = sentences.vocabulary
-        clip_of, _ = expand(starts_of(self.sizes), self.sizes)
+        clip_of = np.repeat(np.arange(len(references)), self.sizes)
         self._orders = [_Order(c, clip_of, len(references)) for c in count_ngrams(sentences)]
 
     def compare(self, predictions: Sequence[str], clips: Ints) -> NgramOverlaps:

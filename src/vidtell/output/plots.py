@@ -31,10 +31,10 @@ def figure(path: Path, width: float, height: float, panels: int = 1) -> Iterator
     """Yield a row of axes, and save them as a PNG. It needs no display."""
     from matplotlib.figure import Figure
 
-    sheet = Figure((width, height), dpi=110, layout="constrained")
-    row = [sheet.add_subplot(1, panels, panel + 1) for panel in range(panels)]
+    canvas = Figure((width, height), dpi=110, layout="constrained")
+    row = [canvas.add_subplot(1, panels, panel + 1) for panel in range(panels)]
     for axes in row:
         axes.spines[["top", "right"]].set_visible(False)
     yield row
     with atomic_path(path) as temporary:
-        sheet.savefig(temporary, format="png")
+        canvas.savefig(temporary, format="png")

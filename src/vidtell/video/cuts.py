@@ -31,11 +31,11 @@ _LIGHT_BINS = np.linspace(0, 255, 9, dtype=np.float32)
 _COLOUR_BINS = np.linspace(-64, 64, 17, dtype=np.float32)
 _FLAT = 5.0  # a picture with less contrast than this has next to no layout
 
-Report = Callable[[float], None]
+OnShare = Callable[[float], None]
 """Takes the share of the work that is done."""
 
 
-def find_cuts(path: Path, timeline: Timeline, skim: bool, report: Report) -> dict[int, float]:
+def find_cuts(path: Path, timeline: Timeline, skim: bool, report: OnShare) -> dict[int, float]:
     """The first frame of each new shot, with its cosine distance from the shot before.
 
     To `skim` is to compare keyframes first, and decode only where a cut may lie between them.
@@ -66,7 +66,7 @@ def find_cuts(path: Path, timeline: Timeline, skim: bool, report: Report) -> dic
 
 
 def _skim(
-    path: Path, timeline: Timeline, report: Report
+    path: Path, timeline: Timeline, report: OnShare
 ) -> tuple[dict[int, float], NDArray[np.bool_]]:
     """The cuts that the encoder marked, and the frames that may be the last before another."""
     keyframes = timeline.keyframes
@@ -118,7 +118,7 @@ def _past_large_frames(timeline: Timeline, first: int, stop: int) -> int:
 
 
 def _search(
-    path: Path, timeline: Timeline, candidates: NDArray[np.bool_], draft: bool, report: Report
+    path: Path, timeline: Timeline, candidates: NDArray[np.bool_], draft: bool, report: OnShare
 ) -> dict[int, float]:
     """The cuts that follow any of the frames marked in `candidates`."""
     # Of the frames in each instant, the largest is the likeliest to show a change. It is also one
@@ -150,7 +150,7 @@ def _search(
 
 
 def _descriptors(
-    path: Path, timeline: Timeline, probes: NDArray[np.intp], draft: bool, report: Report
+    path: Path, timeline: Timeline, probes: NDArray[np.intp], draft: bool, report: OnShare
 ) -> Iterator[tuple[int, NDArray[np.float32]]]:
     renderer, bars = Renderer(timeline.info.pixel_aspect), NO_BARS
     for count, (index, frame) in enumerate(decode(path, timeline, probes, draft)):

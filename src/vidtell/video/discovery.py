@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from vidtell.errors import VideoError
-from vidtell.files import VIDEO_EXTENSIONS, is_text
+from vidtell.files import VIDEO_EXTENSIONS, is_text, walk
 from vidtell.messages import counted, listed
 
 # Hidden folders, and the bins, snapshots and thumbnails of Windows, macOS and NAS systems.
@@ -60,19 +60,13 @@ def _walk(root: Path, failures: list[VideoError], skipped: list[Path]) -> Iterat
     def unreadable(error: OSError) -> None:
         failures.append(VideoError(Path(error.filename), str(error.strerror).lower()))
 
-    seen = set()
-    for folder, subfolders, names in os.walk(root, onerror=unreadable, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen:  # a link that leads back into the tree
-            subfolders.clear()
-            continue
-        seen.add(real)
-        unwanted = sorted(filter(_SKIPPED_FOLDERS.fullmatch, subfolders))
+    for folder, subfolders, names in walk(root, unreadable):
+        unwanted = list(filter(_SKIPPED_FOLDERS.fullmatch, subfolders))
         skipped += [Path(folder, name) for name in unwanted if not name.endswith(".vidtell")]
         subfolders[:] = sorted(set(subfolders).difference(unwanted))
-        for name in sorted(names):
+        for name in names:
             file = Path(folder, name)
-            # macOS keeps a file's attributes in `._NAME` on memory cards and shared drives.
-            if (suffix := file.suffix.lower()) not in VIDEO_EXTENSIONS or name.startswith("._"):
+            if (suffix := file.suffix.lower()) not in VIDEO_EXTENSIONS:
                 continue
             if name.startswith(_SKIPPED_FILES) or (suffix in _ALSO_TEXT and is_text(file)):
                 skipped.append(file)

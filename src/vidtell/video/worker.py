@@ -57,7 +57,7 @@ def serve(parent: int) -> None:
             read(path, send)
         except VideoError as error:
             send(error)
-        except Exception as error:  # whatever this file provoked, the next may be sound
+        except Exception as error:  # whatever this file provoked, the next may be valid
             send(VideoError(path, f"cannot be decoded ({type(error).__name__}: {error})"))
         send(Status.DONE)
     os._exit(0)

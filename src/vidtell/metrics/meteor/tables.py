@@ -11,7 +11,6 @@ from io import BytesIO
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Self
-from uuid import uuid4
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -47,10 +46,10 @@ class Tables(NamedTuple):
     @classmethod
     def parse(cls, jar: bytes, paraphrases: bytes) -> Self:
         """Index the contents of METEOR's jar and of its gzipped paraphrase table."""
-        with zipfile.ZipFile(BytesIO(jar)) as archive:
-            function_words = archive.read("function/english.words").decode().split()
-            words, synsets = _pairs(archive.read("synonym/english.synsets"))
-            bases, forms = _pairs(archive.read("synonym/english.exceptions"))
+        with zipfile.ZipFile(BytesIO(jar)) as files:
+            function_words = files.read("function/english.words").decode().split()
+            words, synsets = _pairs(files.read("synonym/english.synsets"))
+            bases, forms = _pairs(files.read("synonym/english.exceptions"))
         return cls(
             fingerprint_words(function_words)[0],
             Multimap.of(words, np.array(synsets, np.int64)),
@@ -62,8 +61,7 @@ class Tables(NamedTuple):
         """Write one array of integers: where each part ends, then the parts."""
         parts = [self.function_words, *self.synsets, *self.bases, *self.paraphrases]
         ends = np.cumsum([len(part) for part in parts])
-        unique = path.with_suffix(f".{uuid4()}")  # other threads may be saving too
-        with atomic_path(path, unique), unique.open("wb") as file:
+        with atomic_path(path) as temporary, temporary.open("wb") as file:
             np.save(file, np.concatenate([ends, *parts]))
 
     @classmethod
