@@ -1,6 +1,5 @@
 """The Python API: a model joined to its backbones."""
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
@@ -13,11 +12,10 @@ from vidtell.features.extractor import Extractor, OnProgress, VideoFeatures
 from vidtell.hardware import Hardware, choose_hardware
 from vidtell.model.folder import load_model
 from vidtell.model.model import Model
-from vidtell.options import Precision, Style
+from vidtell.options import AnyPath, Precision, Style
 from vidtell.results import Caption, Description
 from vidtell.video.isolation import start_reader
 
-Video = str | os.PathLike[str]
 
 
 class Captioner:
@@ -28,13 +26,13 @@ class Captioner:
         self.extractor = Extractor(model.features, hardware)
 
     def caption(
-        self, video: Video, *, beam: int | None = None, style: Style | None = None
+        self, video: AnyPath, *, beam: int | None = None, style: Style | None = None
     ) -> Caption:
         """One sentence for the whole video. Raises `VideoError` if it cannot be read."""
         return self.describe(video, scenes=False, beam=beam, style=style).captions[0]
 
     def caption_many(
-        self, videos: Iterable[Video], *, beam: int | None = None, style: Style | None = None
+        self, videos: Iterable[AnyPath], *, beam: int | None = None, style: Style | None = None
     ) -> Iterator[Caption | VideoError]:
         """Yield each video's caption as it is ready, in order, or its error if it is unreadable."""
         for result in self.describe_many(videos, scenes=False, beam=beam, style=style):
@@ -42,7 +40,7 @@ class Captioner:
 
     def describe(
         self,
-        video: Video,
+        video: AnyPath,
         *,
         scenes: bool | None = None,
         beam: int | None = None,
@@ -62,7 +60,7 @@ class Captioner:
 
     def describe_many(
         self,
-        videos: Iterable[Video],
+        videos: Iterable[AnyPath],
         *,
         scenes: bool | None = None,
         beam: int | None = None,
@@ -114,7 +112,7 @@ def join_repeats(captions: Iterable[Caption]) -> tuple[Caption, ...]:
 
 
 def load(
-    model: str | Path | None = None,
+    model: AnyPath | None = None,
     *,
     device: str | None = None,
     precision: Precision | None = None,

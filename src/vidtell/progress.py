@@ -64,7 +64,7 @@ class Reporter:
         def update(done: float) -> None:
             nonlocal shown
             bar.update(task.id, completed=done)
-            if monotonic() - shown < (_LOG_SECONDS if bar.disable else 0.5):
+            if done >= total or monotonic() - shown < (_LOG_SECONDS if bar.disable else 0.5):
                 return
             shown, rate = monotonic(), progress.TaskProgressColumn.render_speed(task.speed)
             bar.update(task.id, rate=rate)

@@ -9,7 +9,7 @@ from typer import Argument, Option
 import vidtell
 from vidtell import server
 from vidtell.cli import shared
-from vidtell.errors import VideoError
+from vidtell.errors import VideoError, VidtellError
 from vidtell.output import FORMATS
 from vidtell.terminal import note, printable
 
@@ -133,6 +133,8 @@ def train(
     precision: shared.Precision = None,
 ) -> None:
     """Train a model on captioned clips. After a kill, the same command resumes."""
+    if not (recipe or captions or caption_only):  # said at once, as torch is slow to import
+        raise VidtellError("give --captions, or a recipe that names them")
     if vidtell.train(**locals(), verbose=True).failures:
         raise typer.Exit(1)
 

@@ -14,6 +14,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from vidtell.errors import VideoError
+from vidtell.hardware import available_cpus
 
 Packet: TypeAlias = "av.Packet[Any]"
 
@@ -114,4 +115,5 @@ def _main_stream(path: Path, container: InputContainer) -> VideoStream:
         raise VideoError(path, f"frames of {size} are over the limit of 8192x8192 pixels")
     stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
     stream.codec_context.thread_type = "AUTO" if frame_area(stream) > SMALL_FRAME else "NONE"
+    stream.codec_context.thread_count = min(available_cpus() + 1, 16)  # FFmpeg ignores quotas
     return stream
