@@ -27,6 +27,7 @@ SAMPLES = {"captions": "samples.csv", "features": "samples-store", **HARDWARE}
 @pytest.fixture(autouse=True)
 def copied(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(FOLDER, tmp_path / "copy"))
+    monkeypatch.setattr("vidtell.training.objective.has_bfloat16", lambda device: False)
 
 
 def logged(name):
