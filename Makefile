@@ -7,13 +7,13 @@ SAMPLES := samples/bigbuckbunny.mp4 samples/bikes.mp4 samples/carphone_pristine.
 override VIDEO := $(value VIDEO)
 export VIDEO
 
-.PHONY: caption test lint model
+.PHONY: caption test lint features model fast-model
 
 caption: .venv/installed $(if $(VIDEO),,samples)
 	@$(BIN)/vidtell caption -- $(if $(VIDEO),"$$VIDEO",$(SAMPLES))
 
 test: .venv/installed-dev samples
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -21,19 +21,37 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 
-# The shipped model, made again from the benchmarks in DATA. Its card says what goes there.
+# The shipped models, made again from the data in DATA. Their cards say what goes there. To use
+# several cores: VIDTELL=".venv/bin/torchrun --standalone --nproc-per-node 2 -m vidtell"
 WORK ?= build/model
-RECIPES := src/vidtell/model/default
-TRAIN = $(BIN)/vidtell train --features "$(WORK)/store" --validation "$(DATA)/msrvtt/dev.txt" \
+VIDTELL ?= $(BIN)/vidtell
+DEFAULT := src/vidtell/model/default
+FAST := src/vidtell/model/fast
+BENCHMARKS = "$(DATA)/msrvtt/train_val_videodatainfo.json" "$(DATA)/msvd/captions.csv"
+TRAIN_FAST = $(VIDTELL) train --features "$(WORK)/store" --validation "$(DATA)/msrvtt/dev.txt" \
 	--captions "$(DATA)/msrvtt/test_videodatainfo.json" "$(WORK)/cards/captions.csv" \
-	--caption-only "$(DATA)/msrvtt/train_val_videodatainfo.json" "$(DATA)/msvd/captions.csv"
+	--caption-only $(BENCHMARKS)
 
-model: .venv/installed
-	$(if $(DATA),,$(error name the benchmarks' folder: make model DATA=...))
+features: .venv/installed
+	$(if $(DATA),,$(error name the data's folder: make model DATA=...))
 	$(BIN)/python recipes/cards.py "$(WORK)/cards"
-	$(BIN)/vidtell extract "$(DATA)"/msvd/*/ "$(DATA)"/msrvtt/*/ "$(WORK)"/cards/*.png -o "$(WORK)/store"
-	$(TRAIN) -o "$(WORK)/first" $(RECIPES)/recipe.toml
-	$(TRAIN) -o "$(WORK)/model" --from "$(WORK)/first" $(RECIPES)/reward.toml
+	$(BIN)/python recipes/pictures.py "$(DATA)" "$(WORK)/pictures"
+	$(VIDTELL) extract "$(DATA)"/msvd/*/ "$(DATA)"/msrvtt/*/ "$(DATA)/footage" \
+		"$(WORK)"/cards/*.png "$(WORK)"/pictures/*.jpg -o "$(WORK)/store"
+
+model: features
+	ln -sfn "$$(cd "$(DATA)" && pwd)" "$(WORK)/data"
+	cp $(DEFAULT)/recipe.toml "$(WORK)"
+	$(VIDTELL) train "$(WORK)/recipe.toml" -o "$(WORK)/default"
+	$(BIN)/python audit/calibrate.py "$(WORK)/default" --features "$(WORK)/store" \
+		--clips "$(DATA)/footage/dev.txt" "$(DATA)/msrvtt/dev.txt" --split val \
+		--captions "$(DATA)/footage/captions.csv" "$(DATA)/msvd/captions.csv" "$(DATA)/msrvtt/test_videodatainfo.json"
+
+fast-model: features
+	$(TRAIN_FAST) -o "$(WORK)/first" $(FAST)/recipe.toml
+	$(TRAIN_FAST) -o "$(WORK)/fast" --from "$(WORK)/first" $(FAST)/reward.toml
+	$(BIN)/python recipes/fluency.py "$(WORK)/fast" "$(WORK)/cards/captions.csv" $(BENCHMARKS) \
+		"$(DATA)/text/coco_val2017.csv" "$(DATA)/text/tgif.csv"
 
 # For another interpreter: make caption PYTHON=python3.13
 $(BIN)/python:

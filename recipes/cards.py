@@ -35,7 +35,7 @@ def blank(random: Random, size: tuple[int, int]) -> tuple[Image.Image, list[str]
     noise = np.random.default_rng(random.getrandbits(32)).normal(size=(*size[::-1], 1))
     pixels = np.array(COLOURS[name]) + random.choice((0, 0, 2, 5)) * noise + random.gauss(0, 6)
     picture = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
-    return picture, [f"a blank {name} screen", "a blank screen"]
+    return picture, [f"a blank {name} screen"]
 
 
 def static(random: Random, size: tuple[int, int]) -> tuple[Image.Image, list[str]]:
@@ -43,7 +43,7 @@ def static(random: Random, size: tuple[int, int]) -> tuple[Image.Image, list[str
     shape = (size[1] // grain, size[0] // grain, *random.choice(((), (3,))))
     pixels = np.random.default_rng(random.getrandbits(32)).integers(256, size=shape, dtype=np.uint8)
     picture = Image.fromarray(pixels).resize(size).convert("RGB")
-    return picture, ["a screen of static noise", "static noise"]
+    return picture, ["a screen of static noise"]
 
 
 def test_card(random: Random, size: tuple[int, int]) -> tuple[Image.Image, list[str]]:
@@ -64,29 +64,52 @@ def test_card(random: Random, size: tuple[int, int]) -> tuple[Image.Image, list[
         label = f"{random.randint(0, 99):02}:{random.randint(0, 59):02}"
         draw.rectangle((width * 0.35, height * 0.42, width * 0.65, height * 0.58), "black")
         draw.text((width / 2, height / 2), label, "white", font(random, height // 8), "mm")
-    return picture, ["a test pattern with colored bars", "a test pattern"]
+    return picture, ["a test pattern with colored bars"]
 
 
 def slide(random: Random, size: tuple[int, int]) -> tuple[Image.Image, list[str]]:
-    paper, ink = random.choice(
-        [("white", "black")] * 3 + [("black", "white"), ("navy", "white"), ("ivory", "darkblue")]
-    )
-    picture = Image.new("RGB", size, paper)
+    picture, ink = background(random, size)
     draw, (width, height) = ImageDraw.Draw(picture), size
+    if random.random() < 0.4:
+        draw.rectangle((0, 0, width, height // 5), random.choice(("steelblue", "darkorange")))
+    draw.text((width // 14, height // 20), phrase(random, 3), ink, font(random, height // 11))
+    lines = "\n".join(f"• {phrase(random, 5)}" for _ in range(random.randint(2, 6)))
+    small = font(random, height // random.randint(16, 24))
+    draw.text((width // 12, height // 4), lines, ink, small, spacing=height // 20)
+    return picture, ["a slide with text"]
 
-    def phrase(most: int) -> str:
-        return " ".join(random.sample(TOPICS.split(), random.randint(1, most))).capitalize()
 
+def title_card(random: Random, size: tuple[int, int]) -> tuple[Image.Image, list[str]]:
+    picture, ink = background(random, size)
+    draw, (width, height) = ImageDraw.Draw(picture), size
+    title = random.choice((str.upper, str.title, str))(phrase(random, 3))
+    y = height * random.uniform(0.3, 0.55)
+    draw.text((width / 2, y), title, ink, font(random, height // random.randint(9, 15)), "mm")
+    if random.random() < 0.5:
+        draw.text(
+            (width / 2, y + height / 6), phrase(random, 4), ink, font(random, height // 22), "mm"
+        )
     if random.random() < 0.3:
-        draw.text((width / 2, height / 2), phrase(2), ink, font(random, height // 9), "mm")
+        draw.rectangle((20, 20, width - 20, height - 20), outline=ink, width=3)
+    return picture, ["a title card with text"]
+
+
+def background(random: Random, size: tuple[int, int]) -> tuple[Image.Image, str]:
+    """Plain or a smooth wash of colours, with an ink that shows on it."""
+    dark = random.random() < 0.5
+    if random.random() < 0.5:
+        picture = Image.new("RGB", size, "black" if dark else "white")
     else:
-        if random.random() < 0.4:
-            draw.rectangle((0, 0, width, height // 5), random.choice(("steelblue", "darkorange")))
-        draw.text((width // 14, height // 20), phrase(2), ink, font(random, height // 11))
-        lines = "\n".join(f"• {phrase(5)}" for _ in range(random.randint(2, 6)))
-        small = font(random, height // random.randint(16, 24))
-        draw.text((width // 12, height // 4), lines, ink, small, spacing=height // 20)
-    return picture, ["a slide with text is shown", "a slide with text"]
+        shape = (random.randint(1, 3), random.randint(1, 3), 3)
+        levels = np.random.default_rng(random.getrandbits(32)).integers(110, size=shape)
+        wash = Image.fromarray((levels if dark else 255 - levels).astype(np.uint8))
+        picture = wash.resize(size, Image.Resampling.BICUBIC)
+    inks = ("white", "white", "gold", "lightblue") if dark else ("black", "darkblue", "darkred")
+    return picture, random.choice(inks)
+
+
+def phrase(random: Random, most: int) -> str:
+    return " ".join(random.sample(TOPICS.split(), random.randint(1, most))).capitalize()
 
 
 def font(random: Random, size: int) -> ImageFont.FreeTypeFont:
@@ -99,12 +122,13 @@ def main(folder: Path) -> None:
     with (folder / "captions.csv").open("w", newline="") as file:
         table = csv.writer(file)
         table.writerow(("video", "caption"))
-        for kind, count in ((blank, 30), (static, 8), (test_card, 16), (slide, 30)):
+        kinds = {blank: 30, static: 8, test_card: 16, slide: 24, title_card: 24}
+        for kind, count in kinds.items():
             for number in range(count):
                 picture, captions = kind(random, random.choice(((640, 360), (480, 360))))
                 name = f"{kind.__name__}-{number}"
                 picture.save(folder / f"{name}.png")
-                table.writerows((name, caption) for caption in captions * 5)
+                table.writerows((name, caption) for caption in (captions * 10)[:10])
 
 
 if __name__ == "__main__":

@@ -126,7 +126,7 @@ def tiny():
         sizes = Architecture(hidden=6, pathway=5, attention=4, embedding=3, dropout=0, **shape)
         widths = {"appearance": 4, "motion": 7}
         widths = {name: widths[name] for name in get_system(sizes.fusion).select(widths)}
-        decoder = LSTMDecoder(sizes, widths, words, ["motion"]).double().eval()
+        decoder = LSTMDecoder(sizes, widths, range(words), ["motion"]).double().eval()
         for parameter in decoder.parameters():
             torch.nn.init.normal_(parameter, std=0.7)
         if decoder.lexicon:

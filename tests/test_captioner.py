@@ -1,4 +1,4 @@
-"""Describing videos by scene, with the shipped model and the real backbones."""
+"""Describing videos by scene, with the fast model and the real backbones."""
 
 import os
 import signal
@@ -16,7 +16,7 @@ from vidtell.features.extractor import Source
 
 @pytest.fixture(scope="module")
 def captioner():
-    with vidtell.load() as loaded:
+    with vidtell.load("fast") as loaded:
         yield loaded
 
 

@@ -28,6 +28,25 @@ class Architecture(Schema):
     """Whether words are also matched against the clip, through the backbones' text towers."""
     styles: bool = False
     """Whether it writes in two styles, detailed and brief, or in one."""
+    general_words: int = Field(0, ge=0)
+    """In a taught model, how many of the words the general one knows. 0: there is only one head."""
+    general_tokens: int = Field(0, ge=0)
+    """The general one's `Search.max_words`."""
+
+
+Weights = dict[str, float]
+"""Of each kind of evidence in `model/evidence.py`, by name, and a `bias`."""
+
+
+class Checker(Schema):
+    """Linear models of the evidence for a caption. `audit/calibrate.py` fits them to audits."""
+
+    shortlist: dict[Style, Weights]
+    """Picks the `finalists` that go through the text towers."""
+    finalists: int = Field(3, gt=0)
+    choice: dict[Style, Weights]
+    confidence: Weights
+    """The logit of the chance that a caption is right."""
 
 
 class Search(Schema):
@@ -38,3 +57,9 @@ class Search(Schema):
     """Also where training captions are cut."""
     steering: dict[Style, Annotated[float, Field(ge=0, le=20)]] = Field({"detailed": 4, "brief": 1})
     """The weight of the informativeness bonus, for a model with a word predictor. 0 is off."""
+    fluency: float = Field(0, ge=0, le=100)
+    """For an LSTM, the penalty on a trigram that its captions lacked, or a repeated word."""
+    banned_words: tuple[str, ...] = ()
+    """For a pretrained decoder, which can spell any word: those that it must not say."""
+    checker: Checker | None = None
+    """With one, a pretrained decoder draws `beam` candidates and checks them."""

@@ -17,12 +17,11 @@ from vidtell.results import Caption, Description
 from vidtell.video.isolation import start_reader
 
 
-
 class Captioner:
     """Captions video files. `vidtell.load` makes one. Several threads may share it."""
 
     def __init__(self, model: Model, hardware: Hardware) -> None:
-        self.model = model.to(hardware.device)
+        self.model = model.on(hardware)
         self.extractor = Extractor(model.features, hardware)
 
     def caption(
@@ -88,10 +87,12 @@ class Captioner:
     def warm_up(self) -> None:
         """Load the backbones now, in place of when the first readable video needs them."""
         self.extractor.warm_up()
+        self.model.warm_up()
 
     def close(self) -> None:
         """Release the backbones and the reader processes. They come back if they are needed."""
         self.extractor.close()
+        self.model.close()
 
     def __enter__(self) -> Self:
         return self

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
 _DEFAULT_MMAP_MAX = 65536
-_GPU_BYTES = 3 << 29  # the default backbones in float32, and a batch's activations
+_GPU_BYTES = 5 << 30  # the default model's networks in float32, and a batch's activations
 
 _tuned = False
 

@@ -20,7 +20,7 @@ class Caption:
     text: str
     words: tuple[Word, ...]
     confidence: float
-    """From 0 to 1. It ranks one model's captions, so that the lowest can be checked first."""
+    """From 0 to 1. For the default model, the chance that the caption is right."""
     start: float
     end: float
     times: Mapping[str, tuple[float, ...]]

@@ -1,4 +1,4 @@
-"""The shipped model and the real backbones, on real clips."""
+"""The fast model and the real backbones, on real clips."""
 
 import json
 import os
@@ -17,7 +17,7 @@ from vidtell.model.location import SHIPPED
 
 @pytest.fixture(scope="module")
 def captioner():
-    return vidtell.load()
+    return vidtell.load("fast")
 
 
 @pytest.fixture
@@ -58,12 +58,12 @@ def test_a_blank_video_gets_no_invented_scene(captioner, write_video, tmp_path):
     assert "blank" in captioner.caption(video).text
 
 
-def test_the_shipped_model_learns_a_new_word_from_a_few_clips(run, samples, tmp_path):
+def test_the_fast_model_learns_a_new_word_from_a_few_clips(run, samples, tmp_path):
     said = {"bikes": "A velocipede in town.", "bigbuckbunny": "A lagomorph wakes up."}
     rows = [f"{video},{caption}" for video, caption in said.items()]
     (tmp_path / "mine.csv").write_text("\n".join(["video,caption", *rows]))
     (tmp_path / "short.toml").write_text("[training]\nrate = 0.003\nepochs = 60\nvalidations = 1")
-    data = ("--captions", tmp_path / "mine.csv", "--videos", samples, "--from", "default")
+    data = ("--captions", tmp_path / "mine.csv", "--videos", samples, "--from", "fast")
     assert run("train", tmp_path / "short.toml", *data, "-o", tmp_path / "run").code == 0
     for video, caption in said.items():
         assert (
@@ -136,15 +136,18 @@ def test_offline_with_no_backbone_one_line_says_what_to_download(samples, tmp_pa
         hub.bind(("127.0.0.1", 0))  # ours, and not listening, so every connection is refused
         address = f"http://127.0.0.1:{hub.getsockname()[1]}"
         offline = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_ENDPOINT": address}
+        offline["XDG_CACHE_HOME"] = str(tmp_path)
         result = subprocess.run(command, capture_output=True, text=True, env=offline)
     (line,) = result.stderr.splitlines()
     assert result.returncode == 2
     assert "hf download google/siglip-base-patch16-224" in line
     assert "hf download microsoft/xclip-base-patch32" in line
+    assert "SmolVLM2-500M-Video-Instruct config.json model.safetensors tokenizer.json" in line
 
 
-def test_the_shipped_model_is_small():
-    assert 1e6 < sum(file.stat().st_size for file in SHIPPED.iterdir()) <= 30e6
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_shipped_model_is_small(name):
+    assert 1e6 < sum(file.stat().st_size for file in SHIPPED[name].iterdir()) <= 30e6
 
 
 @pytest.mark.parametrize(
@@ -157,7 +160,7 @@ def test_the_shipped_model_is_small():
     ],
 )
 def test_a_damaged_model_is_named(tmp_path, file, content, said):
-    folder = shutil.copytree(SHIPPED, tmp_path / "model")
+    folder = shutil.copytree(SHIPPED["fast"], tmp_path / "model")
     (folder / file).write_text(content)
     with pytest.raises(vidtell.VidtellError, match=said):
         vidtell.load(folder)

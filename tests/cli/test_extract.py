@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from vidtell.backbones.spec import DEFAULT_FEATURES
+from vidtell.backbones.spec import DEFAULT_FEATURES, SMOLVLM
 from vidtell.features.store import FeatureStore
 
 
@@ -27,9 +27,9 @@ def test_a_folder_fills_a_store_once(run, tmp_path, clip):
     assert "empty.mp4: the file is empty" in first.err
     assert "1 extracted, 0 already there, 1 failed" in first.err
     with FeatureStore(tmp_path / "store") as store:
-        assert store.spec == DEFAULT_FEATURES
+        assert store.spec == {**DEFAULT_FEATURES, "keyframe": SMOLVLM}
         shapes = [track.vectors.shape for track in store["2019/beach"].tracks.values()]
-        assert shapes == [(4, 768), (8, 512)]
+        assert shapes == [(4, 768), (8, 512), (1, 64 * 960)]
 
     (tmp_path / "in" / "empty.mp4").unlink()
     again = run("extract", tmp_path / "in", "-o", tmp_path / "store")
@@ -72,7 +72,7 @@ def test_offline_with_nothing_cached_one_line_says_what_to_download(tmp_path, cl
     )
     [line] = done.stderr.splitlines()
     assert done.returncode == 2
-    for channel in DEFAULT_FEATURES.values():
+    for channel in (*DEFAULT_FEATURES.values(), SMOLVLM):
         assert f"hf download {channel.backbone}" in line and channel.revision in line
 
 

@@ -11,14 +11,14 @@ from vidtell.model.location import SHIPPED
 @pytest.fixture(params=["with a checksum", "as released"])
 def folder(request, tmp_path):
     if request.param == "as released":
-        return shutil.copytree(SHIPPED, tmp_path / "model")
-    save_model(load_model(SHIPPED), tmp_path)
+        return shutil.copytree(SHIPPED["fast"], tmp_path / "model")
+    save_model(load_model("fast"), tmp_path)
     return tmp_path
 
 
 def test_saving_and_loading_changes_no_weight(folder):
     torch.testing.assert_close(
-        load_model(folder).state_dict(), load_model(SHIPPED).state_dict(), rtol=0, atol=0
+        load_model(folder).state_dict(), load_model("fast").state_dict(), rtol=0, atol=0
     )
 
 

@@ -50,3 +50,9 @@ def test_corrections_to_it_are_noticed_and_kept(run):
     assert "has been edited" in run("caption", "videos", "-o", "out.json").err
     assert "0 captioned" in run("caption", "videos", "-o", "out.json", "--overwrite").err
     assert Path("out.backup-1.json").read_text() == corrected
+
+
+def test_the_fast_model_goes_on_with_it_too_but_no_other(run):
+    command = ("caption", "videos", "--scenes", "-o", "out.csv", "--model")
+    assert "another --model" in run(*command, Path(__file__).parent / "format-1/finished").err
+    assert "0 captioned, 2 already there" in run(*command, "fast").err

@@ -58,7 +58,9 @@ def test_the_length_limit_fits_all_of_a_clips_captions():
 
 
 @pytest.mark.parametrize(
-    "path", [*RECIPES.glob("*.toml"), SHIPPED / "recipe.toml"], ids=lambda p: p.name
+    "path",
+    [*RECIPES.glob("*.toml"), *(own / "recipe.toml" for own in SHIPPED.values())],
+    ids=lambda p: f"{p.parent.name}/{p.name}",
 )
 def test_the_projects_recipes_are_valid(path):
     assert Recipe.read(path) != Recipe()

@@ -1,5 +1,7 @@
 """Modules that export to int8 ONNX operators. They can only be traced, not run in PyTorch."""
 
+from functools import reduce
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -63,3 +65,35 @@ def quantise_encoder(tower: Any) -> None:
                 setattr(layer, name, _Attention(child))
             elif type(child) is nn.Linear:
                 setattr(layer, name, int8_linear(child))
+
+
+class Rotation(nn.Module):
+    """Multiplies each block of 64 values by a Hadamard matrix, which is orthogonal."""
+
+    matrix: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        factors = [torch.tensor([[1.0, 1], [1, -1]]) / 2**0.5] * 6
+        self.register_buffer("matrix", reduce(torch.kron, factors))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return (inputs.reshape(-1, len(self.matrix)) @ self.matrix).reshape(inputs.shape)
+
+
+def rotated_linear(weight: Tensor, bias: Tensor | None, rotation: Rotation) -> nn.Module:
+    """An int8 linear layer for networks that read text, whose activations have outliers.
+
+    Rotating inputs and weights alike keeps their product, and spreads each outlier over its block.
+    """
+    bias = weight.new_zeros(len(weight)) if bias is None else bias
+    return nn.Sequential(rotation, int8_linear(SimpleNamespace(weight=rotation(weight), bias=bias)))
+
+
+def replace_linear_layers(network: nn.Module) -> None:
+    """Make each of them a `rotated_linear`, in place."""
+    rotation = Rotation()  # shared, so that the runtime rotates an input of several layers once
+    for module in list(network.modules()):
+        for name, child in module.named_children():
+            if type(child) is nn.Linear:
+                setattr(module, name, rotated_linear(child.weight, child.bias, rotation))

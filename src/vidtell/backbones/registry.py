@@ -15,11 +15,12 @@ if TYPE_CHECKING:
 
 APPEARANCE = {"siglip": "siglip:Siglip", "vgg19": "paper:Vgg19", "googlenet": "paper:GoogLeNet"}
 MOTION = {"xclip": "xclip:XClip", "c3d": "paper:C3D"}
+PROMPT = {"smolvlm": "smolvlm:SmolVlmVision"}
 
 
 def find_network(name: str) -> "type[Network] | None":
     """The registered network with this short name or repository."""
-    for short, target in (APPEARANCE | MOTION).items():
+    for short, target in (APPEARANCE | MOTION | PROMPT).items():
         network: type[Network] = resolve_name(f"{__package__}.{target}")
         if name in (short, network.preset.backbone):
             return network

@@ -36,7 +36,7 @@ def load_runners(
     def graph(name: str) -> Graph:
         settings = spec[name].model_dump() | {"frames": 1, "phase": 0}  # these change no graph
         # Independent steps get a thread each: threads that share one wait at every node.
-        shared = threads if networks[name].whole_clips else 1
+        shared = threads if networks[name].whole_clips or spec[name].frames == 1 else 1
         return Graph(networks[name], lambda: paths()[name], settings, shared)
 
     graphs = {n: graph(n) for n in spec if hardware.precision == "int8" and networks[n].exported}

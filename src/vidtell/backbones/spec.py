@@ -91,6 +91,19 @@ XCLIP = Extracted(
     mean=(0.485, 0.456, 0.406),
     std=(0.229, 0.224, 0.225),
 )
+SMOLVLM = Extracted(
+    backbone="HuggingFaceTB/SmolVLM2-500M-Video-Instruct",
+    revision="4cde9d208e19519c36917aa170fffc7e381aa0ad",
+    network="smolvlm",
+    width=64 * 960,
+    frames=1,
+    phase=9 / 16,  # a frame that both other channels see
+    size=512,
+    mean=(0.5, 0.5, 0.5),
+    std=(0.5, 0.5, 0.5),
+)
+KEYFRAME = "keyframe"
+"""The channel that a pretrained decoder reads as its prompt. It is never fused."""
 DEFAULT_FEATURES: FeatureSpec = {"appearance": SIGLIP, "motion": XCLIP}
 
 

@@ -1,17 +1,21 @@
 """X-CLIP, the default motion backbone, in which a clip's frames pass messages to each other."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from vidtell.backbones.int8 import quantise_encoder
+from vidtell.backbones.export_cache import Traceable
+from vidtell.backbones.int8 import quantise_encoder, replace_linear_layers
 from vidtell.backbones.networks import Network, TextTower, pretrained
 from vidtell.backbones.spec import XCLIP, Extracted
 
 
 class XClipText(TextTower):
-    """Its attention is causal, so a word needs no padding, and is cheap in float32."""
+    """Its attention is causal, so a text needs no padding."""
+
+    exported = True
 
     def __init__(self, channel: Extracted, weights: Path) -> None:
         from transformers import XCLIPModel
@@ -23,6 +27,13 @@ class XClipText(TextTower):
     def forward(self, tokens: Tensor) -> Tensor:
         projected: Tensor = self.projection(self.tower(input_ids=tokens[:, 0]).pooler_output)
         return projected[:, None]
+
+    @classmethod
+    def for_export(cls, weights: Path, settings: dict[str, Any]) -> Traceable:
+        tower = cls(Extracted(**settings), weights).eval()
+        replace_linear_layers(tower)
+        example = torch.ones(1, 1, 5, dtype=torch.int64)
+        return Traceable(tower, {"input": example}, ({2: torch.export.Dim("tokens", max=64)},))
 
 
 class XClip(Network):

@@ -119,7 +119,7 @@ def train(
     from_: Annotated[
         str | None,
         Option(
-            "--from", metavar="MODEL", help="A model to go on from; `default` is the shipped one."
+            "--from", metavar="MODEL", help="A model to go on from: default, fast, or a folder."
         ),
     ] = None,
     validation: shared.Validation = None,

@@ -25,13 +25,13 @@ Precision = Annotated[
 Model = Annotated[
     str | None,
     Option(
-        metavar="DIR",
-        help="A model folder or Hugging Face repository, in place of the shipped one.",
+        metavar="MODEL",
+        help="default; fast, which is wrong more often; a folder; or a Hugging Face repository.",
     ),
 ]
 Beam = Annotated[
     int | None,
-    Option(min=1, max=options.MAX_BEAM, help="The search's width, if not the model's own."),
+    Option(min=1, max=options.MAX_BEAM, help="How many candidate captions to consider."),
 ]
 Style = Annotated[
     options.Style | None,

@@ -132,7 +132,7 @@ def _run(
     """Finish one run, and keep its predictions in its folder."""
     with claim_run(folder):
         fit(recipe, corpus, folder, hardware, report)
-        made = load_model(folder).to(hardware.device).caption(corpus.features[c.id] for c in test)
+        made = load_model(folder).on(hardware).caption(corpus.features[c.id] for c in test)
         rows = [Row.of(c.video, c.id, caption) for c, caption in zip(test, made, strict=True)]
         write_rows(folder / "predictions.jsonl", rows, overwrite=True, report=report)
     return rows

@@ -16,12 +16,13 @@ from vidtell.features.store import FeatureStore
 from vidtell.hardware import choose_hardware
 from vidtell.metrics import Scores
 from vidtell.model.folder import load_model
-from vidtell.model.location import locate
+from vidtell.model.location import SHIPPED, locate
 from vidtell.options import AnyPath, Precision, Style, as_paths
 from vidtell.output import check_rows_output, write_rows
 from vidtell.output.rows import Row
 from vidtell.output.scores import Report
 from vidtell.progress import reporter
+from vidtell.training.base import lacks_keyframes
 from vidtell.training.feature_statistics import feature_means
 
 
@@ -76,8 +77,11 @@ def evaluate(
     chosen = list(references.select(split, read_ids(clips) if clips else None).clips.values())
     theirs = read_predictions(against, mapping) if against else None
 
+    if model in (None, "default") and (reason := lacks_keyframes(features)):
+        report.note(f"Using the fast model, as {reason}")
+        model = SHIPPED["fast"]
     hardware = choose_hardware(device, precision)
-    loaded = load_model(model).to(hardware.device)
+    loaded = load_model(model).on(hardware)
     with ExitStack() as stack:
         if features:
             store = stack.enter_context(FeatureStore(Path(features)))

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from vidtell import workers
 from vidtell.backbones.choice import FeatureChoice
-from vidtell.backbones.spec import Channel, FeatureSpec
+from vidtell.backbones.spec import DEFAULT_FEATURES, KEYFRAME, SMOLVLM, Channel, FeatureSpec
 from vidtell.errors import VideoError
 from vidtell.features.clip import ClipFeatures
 from vidtell.features.extractor import Extractor, Source
@@ -40,7 +40,7 @@ def extract(
     """Add videos, and those in folders, to the store `output`, skipping any that it has.
 
     `backbones` are the keys of a recipe's `[features]` table, such as `motion="none"`. With none,
-    an existing store keeps its own.
+    an existing store keeps its own, and a new one gets all that the shipped models read.
     """
     choices = {key: value for key, value in backbones.items() if value is not None}
     with workers.join(device) as team:
@@ -62,8 +62,10 @@ def _agree_on_spec(folder: Path, choices: Mapping[str, object]) -> FeatureSpec:
     """The first worker's spec. Each resolves the choices, so that its machine has local weights."""
     team = workers.current()
     spec: FeatureSpec = {}
-    if choices or (team.first and not FeatureStore.exists(folder)):
+    if choices:
         spec = FeatureChoice.check(choices, "backbone options").resolve()
+    elif not FeatureStore.exists(folder):
+        spec = {**DEFAULT_FEATURES, KEYFRAME: SMOLVLM}
     elif team.first:
         with FeatureStore(folder) as store:
             spec = store.spec

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from vidtell.architecture import Search
 from vidtell.generation.decoder import Decoder
+from vidtell.generation.fluency import Fluency
 from vidtell.generation.steering import CANDIDATES, PRUNING_MARGIN, Steering
 from vidtell.nn.decoder import Memory
 from vidtell.text.tokenizer import Tokenizer
@@ -18,14 +19,21 @@ class Constraints(NamedTuple):
     bos: int
     eos: int
     banned: Tensor  # (banned,): never generated
+    openers: Tensor  # (openers,): generated only as the first token
     repeatable: Tensor  # (vocabulary,): True where a token may follow itself
 
     @classmethod
     def of(cls, tokenizer: Tokenizer, device: torch.device | None = None) -> "Constraints":
         repeatable = torch.zeros(len(tokenizer), dtype=torch.bool, device=device)
         repeatable[list(tokenizer.repeatable)] = True
-        banned = torch.tensor(tokenizer.banned, dtype=torch.int64, device=device)
-        return cls(tokenizer.bos, tokenizer.eos, banned, repeatable)
+        banned, openers = (
+            torch.tensor(tokens, dtype=torch.int64, device=device)
+            for tokens in (tokenizer.banned, tokenizer.openers)
+        )
+        return cls(tokenizer.bos, tokenizer.eos, banned, openers, repeatable)
+
+    def banned_at(self, position: int) -> Tensor:
+        return torch.cat([self.banned, self.openers]) if position else self.banned
 
 
 @torch.inference_mode()
@@ -36,6 +44,7 @@ def beam_search(
     search: Search,
     constraints: Constraints,
     steering: Steering | None = None,
+    fluency: Fluency | None = None,
 ) -> list[list[int]]:
     """The best caption of each of `count` clips, without its EOS.
 
@@ -54,9 +63,11 @@ def beam_search(
         row_clips = clips.repeat_interleave(beams)
         logits, state = decoder.step(memory, state, parents, row_clips, tokens)
         log_probs = logits.log_softmax(dim=1)
+        if fluency:
+            log_probs -= search.fluency * fluency.faults(history)
         eos_scores = log_probs[:, eos] - (torch.inf if length == 1 else 0)
-        log_probs[:, constraints.banned] = -torch.inf
-        log_probs.scatter_(1, _blocked(history, constraints), -torch.inf)
+        log_probs[:, constraints.banned_at(length - 1)] = -torch.inf
+        log_probs.scatter_(1, blocked_tokens(history, constraints), -torch.inf)
         width = max(search.beam, CANDIDATES if steering else 0)
         token_scores, candidates = log_probs.topk(min(width, log_probs.shape[1]))
         if steering:
@@ -91,7 +102,7 @@ def beam_search(
     return [[token for token in caption if token != eos] for caption in best.tolist()]
 
 
-def _blocked(history: Tensor, constraints: Constraints) -> Tensor:
+def blocked_tokens(history: Tensor, constraints: Constraints) -> Tensor:
     """(rows, rules): EOS, and the tokens that would make a loop. EOS also pads unused rules."""
     eos = constraints.eos
     last, before = history[:, -1:], history[:, -2:-1]

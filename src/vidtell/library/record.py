@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from vidtell.errors import VidtellError
 from vidtell.files import atomic_path, back_up, real_path
+from vidtell.model.location import succeeds
 from vidtell.output import FORMATS
 from vidtell.output.rows import Row, VideoRows
 
@@ -115,6 +116,8 @@ class Record:
         self._settled = found == whole and not appended and old == self._settings
         if (old.format, self._settings.format) == ("jsonl", "json"):  # a .json file of 0.2.0
             old = old._replace(format="json")
+        if succeeds(self._settings.model, old.model):
+            old = old._replace(model=self._settings.model)
         self.changed = [k for k, v in old._asdict().items() if v != getattr(self._settings, k)]
         if found == whole or _digest(found) == replaces:
             return None

@@ -1,18 +1,21 @@
 """The model folder: `model.json`, `vocabulary.json` and `weights.safetensors`."""
 
 import os
+import zlib
+from base64 import b64decode, b64encode
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from vidtell.architecture import Architecture, Search
 from vidtell.backbones.spec import Channel
 from vidtell.errors import VidtellError
+from vidtell.model.decoders import build_model
 from vidtell.model.location import FILES, locate
 from vidtell.model.model import Model
 from vidtell.model.weights import read_weights, write_weights
 from vidtell.schema import Document
-from vidtell.text.vocabulary import Vocabulary
 
 _CONFIG, _VOCABULARY, _WEIGHTS = FILES
 
@@ -25,6 +28,8 @@ class _Config(Document):
 
 class _Words(Document):
     words: list[str]
+    trigrams: str = ""
+    """A (3, trigrams) array of tokens: little-endian int32, then zlib, then base64."""
 
 
 def save_model(model: Model, folder: Path) -> None:
@@ -36,7 +41,9 @@ def save_model(model: Model, folder: Path) -> None:
         )
     config = _Config(features=model.features, architecture=model.architecture, search=model.search)
     config.write(folder / _CONFIG)
-    _Words(words=list(model.tokenizer.entries)).write(folder / _VOCABULARY)
+    packed = b64encode(zlib.compress(model.trigrams.T.astype("<i4").tobytes())).decode()
+    words = _Words(words=list(model.tokenizer.entries), trigrams=packed * bool(model.trigrams.size))
+    words.write(folder / _VOCABULARY)
     write_weights(model, folder / _WEIGHTS)
 
 
@@ -44,8 +51,14 @@ def load_model(source: str | os.PathLike[str] | None = None) -> Model:
     """The model in a folder or a Hugging Face repository; the shipped one by default."""
     folder = locate(source)
     config = _Config.read(folder / _CONFIG)
-    tokenizer = Vocabulary(_Words.read(folder / _VOCABULARY).words)
+    stored = _Words.read(folder / _VOCABULARY)
     with torch.random.fork_rng([]):  # initialisation must not move the caller's random state
-        model = Model(config.architecture, config.search, config.features, tokenizer)
+        model = build_model(config.architecture, config.search, config.features, stored.words)
+    if stored.trigrams:
+        try:
+            tokens = np.frombuffer(zlib.decompress(b64decode(stored.trigrams)), "<i4")
+        except (ValueError, zlib.error) as error:
+            raise VidtellError(f"{folder / _VOCABULARY}: damaged") from error
+        model.trigrams = tokens.reshape(3, -1).T
     read_weights(model, folder / _WEIGHTS)
     return model.eval()

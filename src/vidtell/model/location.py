@@ -7,14 +7,17 @@ from pathlib import Path
 
 from vidtell.errors import VidtellError
 
-SHIPPED = Path(__file__).parent / "default"
+SHIPPED = {name: Path(__file__).parent / name for name in ("default", "fast")}
 FILES = ("model.json", "vocabulary.json", "weights.safetensors")
+_RELEASED = ("6fc73c2342211e3ab0a91599a6d227fd5350ebc7ba86a27527ec0529b3fc8a23",)  # 0.2.0's model
 
 
 def locate(source: str | os.PathLike[str] | None) -> Path:
-    """The folder of a whole model: the shipped one, a local one, or a repository's download."""
+    """The folder of a whole model: a shipped one, a local one, or a repository's download."""
     if source is None or source == "default":
-        return SHIPPED
+        return SHIPPED["default"]
+    if source == "fast" and not Path(source, FILES[0]).exists():  # a run may have that name
+        return SHIPPED["fast"]
     folder = Path(source).expanduser()
     if not folder.is_dir():
         # `runs/typo` beside a folder `runs` is a mistake, and no business of the hub's.
@@ -36,3 +39,8 @@ def model_digest(folder: Path) -> str:
         with (folder / name).open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()
+
+
+def succeeds(digest: str, earlier: str) -> bool:
+    """Whether a shipped model takes over from a released one, and so goes on with its outputs."""
+    return earlier in _RELEASED and digest in map(model_digest, SHIPPED.values())

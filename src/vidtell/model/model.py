@@ -1,10 +1,9 @@
 """A decoder with its tokenizer and the specification of the features that it reads."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
-from itertools import islice
-from typing import get_args
+from functools import cached_property, partial
+from typing import ClassVar, Self, get_args
 
 import numpy as np
 import torch
@@ -13,13 +12,17 @@ from torch import Tensor, nn
 from vidtell.architecture import Architecture, Search
 from vidtell.backbones.registry import has_text_tower
 from vidtell.backbones.spec import FeatureSpec
+from vidtell.batching import batched
 from vidtell.errors import VidtellError
 from vidtell.features.clip import ClipFeatures
 from vidtell.generation.beam_search import Constraints, beam_search
+from vidtell.generation.decoder import Decoder
+from vidtell.generation.fluency import Fluency, Trigrams
 from vidtell.generation.steering import Steering
+from vidtell.hardware import Hardware
 from vidtell.model.attribution import annotate
-from vidtell.model.decoders import DECODERS
 from vidtell.nn.attention import Steps
+from vidtell.nn.lstm import LSTMDecoder
 from vidtell.nn.registry import get_system
 from vidtell.nn.standardise import Standardiser
 from vidtell.nn.word_predictor import WordPredictor
@@ -27,12 +30,18 @@ from vidtell.options import STYLES, Style
 from vidtell.results import Caption
 from vidtell.text.articles import mend_articles
 from vidtell.text.tokenizer import Tokenizer
+from vidtell.text.vocabulary import Vocabulary
 from vidtell.text.word_classes import WordClass, word_classes
-
-_SEARCH_ROWS = 512  # clips times beams
 
 
 class Model(nn.Module):
+    """The paper's model. A subclass can give it another decoder, and another tokenizer."""
+
+    decoder_class: ClassVar[Callable[..., Decoder]] = LSTMDecoder
+    """Built from the architecture, each channel's width, the tokenizer and the text channels."""
+    search_rows: ClassVar[int] = 512
+    """Clips times beams in one search."""
+
     def __init__(
         self,
         architecture: Architecture,
@@ -41,21 +50,34 @@ class Model(nn.Module):
         tokenizer: Tokenizer,
     ) -> None:
         super().__init__()
-        if architecture.decoder not in DECODERS:
-            known = " or ".join(DECODERS)
-            raise VidtellError(f"the decoder is {known}, not {architecture.decoder!r}")
         self.architecture, self.search, self.tokenizer = architecture, search, tokenizer
         self.features = {n: features[n] for n in get_system(architecture.fusion).select(features)}
         self.widths = {name: channel.width for name, channel in self.features.items()}
         self.text_channels = [name for name in self.widths if has_text_tower(features[name])]
         self.standardisers = nn.ModuleDict({n: Standardiser(w) for n, w in self.widths.items()})
-        self.decoder = DECODERS[architecture.decoder](
-            architecture, self.widths, len(tokenizer), self.text_channels
+        self.decoder = type(self).decoder_class(
+            architecture, self.widths, tokenizer, self.text_channels
         )
+        self.trigrams: Trigrams = np.zeros((0, 3), np.int32)
+        """Of the training captions, if `search.fluency` needs them."""
         self.word_predictor = None
         if architecture.lexicon and architecture.styles:
             sizes = (sum(self.widths.values()), len(self.text_channels), architecture.embedding)
             self.word_predictor = WordPredictor(*sizes, len(tokenizer))
+
+    @staticmethod
+    def make_tokenizer(words: Sequence[str], features: FeatureSpec) -> Tokenizer:
+        return Vocabulary(words)
+
+    def on(self, hardware: Hardware) -> Self:
+        """Move to the device, and have any frozen networks run there."""
+        return self.to(hardware.device)
+
+    def warm_up(self) -> None:
+        """Load any frozen networks now."""
+
+    def close(self) -> None:
+        """Release any frozen networks. They come back if they are needed."""
 
     @property
     def device(self) -> torch.device:
@@ -70,6 +92,10 @@ class Model(nn.Module):
     def token_classes(self) -> Tensor:
         """(vocabulary,) indices into `WordClass`."""
         return torch.tensor([get_args(WordClass).index(c) for c in word_classes(self.tokenizer)])
+
+    @cached_property
+    def _fluency(self) -> Fluency | None:
+        return Fluency(self.trigrams, self.tokenizer) if self.search.fluency else None
 
     def token_tables(self) -> list[Tensor]:
         """Every parameter and buffer that has a row for each token."""
@@ -102,8 +128,7 @@ class Model(nn.Module):
         search = self.search
         if beam is not None:
             search = Search.check({**dict(search), "beam": beam}, "search")
-        remaining = iter(clips)
-        while batch := list(islice(remaining, _SEARCH_ROWS // search.beam)):
+        for batch in batched(clips, max(self.search_rows // search.beam, 1)):
             yield from self._caption(batch, search, style or STYLES[0])
 
     @torch.inference_mode()
@@ -113,8 +138,9 @@ class Model(nn.Module):
         inputs, decoder, predictor = self.collate(clips), self.decoder, self.word_predictor
         memory = decoder.encode(inputs, [STYLES.index(style)])
         constraints = Constraints.of(self.tokenizer, self.device)
+        find = partial(beam_search, decoder, memory, len(clips), search, constraints)
         if not predictor or not decoder.lexicon:
-            sentences = beam_search(decoder, memory, len(clips), search, constraints)
+            sentences = find(None, self._fluency)
             return annotate(decoder, self.tokenizer, memory, list(self.widths), clips, sentences)
 
         predicted = predictor([steps.mean() for steps in inputs.values()], memory.matches).sigmoid()
@@ -122,7 +148,7 @@ class Model(nn.Module):
         if weight := search.steering.get(style):
             classes = self.token_classes.to(self.device)
             steering = Steering(weight * predictor.idf * predicted, decoder.lexicon.codes, classes)
-        sentences = beam_search(decoder, memory, len(clips), search, constraints, steering)
+        sentences = find(steering, self._fluency)
         sentences = [mend_articles(sentence, self.tokenizer) for sentence in sentences]
         captions = annotate(decoder, self.tokenizer, memory, list(self.widths), clips, sentences)
         for row, sentence in enumerate(sentences):  # the predictor ranks better than the decoder

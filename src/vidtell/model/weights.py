@@ -67,7 +67,7 @@ def _has_holes(model: Model) -> bool:
         trained += predictor.parameters()
     tensors: list[Tensor] = [*trained, *(b for b in model.standardisers.buffers() if not b.ndim)]
     if (lexicon := model.decoder.lexicon) and len(content := content_tokens(model.tokenizer)) > 1:
-        tensors.append(lexicon.codes[content])
+        tensors.append(lexicon.codes[lexicon.rows[content]])
     return not all(t.isfinite().all() and (t.any(-1) if t.ndim else t).all() for t in tensors)
 
 

@@ -25,6 +25,7 @@ class Memory(NamedTuple):
     initial_state: Any
     weight: Tensor  # (outputs, state): every layer that reads the state, as one matrix
     bias: Tensor  # (outputs,), or (clips, outputs) with styles
+    means: Tensor  # (clips, sum of widths): each channel's mean over time
     matches: Tensor | None  # (clips, text channels, vocabulary), from the lexicon
 
 
@@ -43,6 +44,7 @@ class DecoderOutput(NamedTuple):
     hidden: Tensor  # (rows, width)
     match_weights: Tensor | None  # (rows, text channels), for the lexicon's matches
     context: Context
+    likely: Tensor | None = None  # tokens that a sampled softmax must include, if they are known
 
 
 class FusionDecoder(nn.Module):
@@ -108,8 +110,9 @@ class FusionDecoder(nn.Module):
         bias = torch.cat([layer.bias for layer in self.state_layers()])
         if self.styles is not None:
             bias = (bias + self.styles[list(styles), : len(bias)]).expand(len(channels[0].mask), -1)
-        matches = self.lexicon.match([c.mean() for c in channels]) if self.lexicon else None
-        return Memory(key_values, initial_state, weight, bias, matches)
+        means = [channel.mean() for channel in channels]
+        matches = self.lexicon.match(means) if self.lexicon else None
+        return Memory(key_values, initial_state, weight, bias, torch.cat(means, dim=1), matches)
 
     def attend(
         self, memory: Memory, clips: Tensor, state: Tensor, own_width: int

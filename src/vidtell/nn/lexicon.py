@@ -18,9 +18,11 @@ class Lexicon(nn.Module):
     Args:
         widths: of all the channels.
         text_channels: the channels that have a text tower.
+        covered: the only tokens that get a row, if most of the vocabulary needs none.
     """
 
-    codes: Tensor  # (vocabulary, sum of widths): quantised embeddings; zero for function words
+    rows: Tensor  # (vocabulary,): each token's row of `codes`
+    codes: Tensor  # (rows, sum of widths): quantised embeddings; zero for function words
     centre: Tensor  # (sum of widths,): the mean embedding, which is subtracted
 
     def __init__(
@@ -29,11 +31,16 @@ class Lexicon(nn.Module):
         text_channels: Collection[str],
         vocabulary_size: int,
         state_width: int,
+        covered: Sequence[int] | None = None,
     ) -> None:
         super().__init__()
         self.channels = [index for index, name in enumerate(widths) if name in text_channels]
         self.widths = [width for name, width in widths.items() if name in text_channels]
-        self.register_buffer("codes", torch.zeros(vocabulary_size, sum(self.widths)))
+        rows = torch.arange(vocabulary_size)
+        if covered is not None:  # the others share row 0, which stays zero
+            rows.zero_()[list(covered)] = torch.arange(1, len(covered) + 1)
+        self.register_buffer("rows", rows, persistent=False)
+        self.register_buffer("codes", torch.zeros(int(rows.max()) + 1, sum(self.widths)))
         self.register_buffer("centre", torch.zeros(sum(self.widths)))
         self.match_weight = nn.Linear(state_width, len(text_channels))
         self.register_state_dict_post_hook(_codes_as_int8)  # type: ignore[no-untyped-call]
@@ -43,7 +50,7 @@ class Lexicon(nn.Module):
         if not self.centre.any():
             self.centre.copy_(vectors.mean(dim=0))
         units = self.normalise(vectors - self.centre)
-        self.codes[tokens] = (units * _SCALE).round().clamp(-127, 127)
+        self.codes[self.rows[tokens]] = (units * _SCALE).round().clamp(-127, 127)
 
     def normalise(self, vectors: Tensor) -> Tensor:
         """Scale each channel's part of each row to unit length."""
@@ -54,7 +61,7 @@ class Lexicon(nn.Module):
         """(clips, text channels, vocabulary) dot products with each channel's mean over time."""
         parts = zip(self.channels, self.codes.split(self.widths, dim=1), strict=True)
         matches = [(codes @ means[channel].T).T / _SCALE for channel, codes in parts]
-        return torch.stack(matches, dim=1).to(self.codes.dtype)
+        return torch.stack(matches, dim=1).to(self.codes.dtype)[..., self.rows]
 
     def weights(self, state: Tensor, selection: Tensor) -> Tensor:
         """(rows, text channels). A channel counts as far as the gate selects it or correlation."""

@@ -1,6 +1,6 @@
 """The paper's LSTM decoder (Eq. 1-7)."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Sized
 
 import torch
 from torch import Tensor, nn
@@ -22,10 +22,11 @@ class LSTMDecoder(FusionDecoder):
         self,
         architecture: Architecture,
         widths: Mapping[str, int],
-        vocabulary_size: int,
+        tokenizer: Sized,
         text_channels: Collection[str] = (),
     ) -> None:
         super().__init__(architecture, widths, architecture.hidden)
+        vocabulary_size = len(tokenizer)
         hidden, layers, embedding = architecture.hidden, architecture.layers, architecture.embedding
         context, gates = self.context_width, 4 * hidden  # input, forget, output, candidate
         self.initial = nn.Linear(sum(widths.values()), 2 * layers * hidden)

@@ -9,6 +9,7 @@ from typing import Literal
 
 from torch import nn
 
+from vidtell.backbones.spec import KEYFRAME
 from vidtell.errors import VidtellError
 from vidtell.nn.fusion import Concatenation, DynamicFusion, StaticFusion
 
@@ -27,7 +28,7 @@ class System:
 
     def select(self, available: Iterable[str]) -> list[str]:
         """The channels that this system reads, of those that the features have."""
-        names = list(available)
+        names = [name for name in available if name != KEYFRAME]
         if missing := [name for name in self.channels if name not in names]:
             raise VidtellError(f"there are no {missing[0]} features, only {', '.join(names)}")
         if len(names) < self.min_channels:

@@ -11,10 +11,12 @@ class Tokenizer(Protocol):
     eos: int
     banned: Sequence[int]
     """Tokens that are never generated."""
+    openers: Sequence[int]
+    """Tokens that may only begin a caption."""
     repeatable: Sequence[int]
     """Tokens that may follow themselves."""
     tokens: Sequence[str]
-    """The text of each token."""
+    """The word that each token stands for, or "" if it is only a fragment."""
     entries: Sequence[str]
     """The words that a model folder stores."""
 

@@ -70,6 +70,7 @@ class Vocabulary:
         self.entries: Sequence[str] = tuple(words)
         self.tokens: Sequence[str] = ("<end>", "<unknown>", *words)
         self.banned: Sequence[int] = [self.unknown]
+        self.openers: Sequence[int] = []
         self.repeatable: Sequence[int] = [i for i, w in enumerate(self.tokens) if is_unspaced(w)]
         self._ids = {word.lower(): token for token, word in enumerate(self.tokens)}
 

@@ -1,8 +1,12 @@
 """A rough class for each English word, from a closed list and the vocabulary's own -ing forms."""
 
+from collections.abc import Iterable
 from typing import Literal
 
+import snowballstemmer
+
 from vidtell.text.tokenizer import Tokenizer
+from vidtell.text.vocabulary import split_words
 
 WordClass = Literal["function", "noun", "verb"]
 """Whatever is neither a function word nor a verb counts as a noun."""
@@ -22,7 +26,7 @@ def word_classes(tokenizer: Tokenizer) -> list[WordClass]:
     function, nouns = set(_FUNCTION.split()), set(_NOUNS_IN_ING.split())
 
     def classify(token: int, word: str) -> WordClass:
-        if token == tokenizer.eos or word in function:
+        if token == tokenizer.eos or not word or word in function:
             return "function"
         if word in nouns:
             return "noun"
@@ -35,7 +39,21 @@ def word_classes(tokenizer: Tokenizer) -> list[WordClass]:
 
 
 def content_tokens(tokenizer: Tokenizer) -> list[int]:
-    """The tokens that are neither special nor function words."""
+    """The tokens that are words, but not function words."""
     function, special = set(_FUNCTION.split()), {tokenizer.bos, tokenizer.eos, *tokenizer.banned}
     words = enumerate(tokenizer.tokens)
-    return [token for token, word in words if token not in special and word.lower() not in function]
+    return [
+        token
+        for token, word in words
+        if word and token not in special and word.lower() not in function
+    ]
+
+
+def content_stems(sentence: str) -> set[str]:
+    """The stems of its words, function words aside."""
+    words = set(split_words(sentence.lower())).difference(_FUNCTION.split())
+    return set(stems(words))
+
+
+def stems(words: Iterable[str]) -> list[str]:
+    return list(snowballstemmer.stemmer("english").stemWords(words))

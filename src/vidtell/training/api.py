@@ -10,13 +10,15 @@ from typing import Any
 
 from vidtell import workers
 from vidtell.hardware import choose_hardware
-from vidtell.model.folder import load_model
+from vidtell.model.pretrained import PretrainedModel
 from vidtell.options import AnyPath, Precision
 from vidtell.progress import reporter
+from vidtell.training.base import load_base
 from vidtell.training.corpus import open_corpus, read_training_captions
 from vidtell.training.loop import fit
 from vidtell.training.recipe import Recipe
 from vidtell.training.run import claim_run
+from vidtell.training.teaching import teach
 
 
 @dataclass(frozen=True)
@@ -70,10 +72,12 @@ def train(
         language=language,
     )
     captioned, folder = read_training_captions(settings.data), Path(output)
-    base = load_model(from_) if from_ else None
-    with workers.join(device) as team, claim_run(folder) if team.first else nullcontext():
-        team.broadcast(None)  # no other worker touches the folder before it is claimed
+    with workers.join(device) as team:
         report, hardware = reporter(verbose), choose_hardware(team.device, precision)
-        with open_corpus(settings, captioned, folder, hardware, report, base=base) as corpus:
-            fit(settings, corpus, folder, hardware, report)
+        base = load_base(from_, settings, folder, report) if from_ else None
+        with claim_run(folder) if team.first else nullcontext():
+            team.broadcast(None)  # no other worker touches the folder before it is claimed
+            with open_corpus(settings, captioned, folder, hardware, report, base=base) as corpus:
+                run = teach if isinstance(base, PretrainedModel) else fit
+                run(settings, corpus, folder, hardware, report)
     return Run(folder, corpus.failures if team.first else 0)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from vidtell.backbones.choice import FeatureChoice
 from vidtell.backbones.registry import has_text_tower
-from vidtell.backbones.spec import Channel, FeatureSpec, require_features
+from vidtell.backbones.spec import KEYFRAME, SMOLVLM, Channel, FeatureSpec, require_features
 from vidtell.backbones.text_towers import require_text_towers
 from vidtell.data import CaptionSet, Clip, read_captions
 from vidtell.errors import VidtellError
@@ -23,6 +23,7 @@ from vidtell.features.lookup import from_store, from_videos
 from vidtell.features.store import FeatureStore
 from vidtell.hardware import Hardware
 from vidtell.model.folder import load_model
+from vidtell.model.location import SHIPPED
 from vidtell.model.model import Model
 from vidtell.nn.registry import get_system
 from vidtell.progress import Reporter
@@ -46,6 +47,9 @@ class Corpus:
     """The model to start from."""
     validation_digest: str = ""
     """Changes with any validation video."""
+    brief_only: Collection[str] = ()
+    held_out: Sequence[str] = ()
+    """The validation clips that were drawn from the training clips."""
 
     @cached_property
     def digest(self) -> str:
@@ -59,12 +63,15 @@ class Corpus:
 
 
 def read_training_captions(data: Data) -> CaptionSet:
-    if not data.captions and not data.caption_only:
+    files = [*data.captions, *data.brief_only, *data.caption_only]
+    if not files:
         raise VidtellError("give --captions, or name them in the recipe's [data]")
-    if (data.captions or data.videos) and bool(data.videos) == bool(data.features):
+    if (data.captions or data.brief_only or data.videos) and bool(data.videos) == bool(
+        data.features
+    ):
         raise VidtellError("give either --videos or --features")
     splits = {str(name): path for name, path in data.splits.items()}
-    return read_captions([*data.captions, *data.caption_only], data.mapping, splits, data.language)
+    return read_captions(files, data.mapping, splits, data.language)
 
 
 @contextmanager
@@ -105,7 +112,8 @@ def open_corpus(
                     report.note(absent)
         train, validation = hold_out(stated, features, data)
         with_video = [clip for clip in train if clip.id in features]
-        text_only = _caption_only(data, [clip for clip in train if clip.id not in features])
+        optional = _ids(data.caption_only, data)
+        text_only = [clip for clip in train if clip.id in optional and clip.id not in features]
         if not with_video and (store is not None or not text_only):
             raise VidtellError("no training clip has a video or features")
         means = (
@@ -123,8 +131,10 @@ def open_corpus(
             failures,
             base,
             hashlib.sha256(b"".join(map(bytes, validation_means))).hexdigest(),
+            _ids(data.brief_only, data),
+            [clip.id for clip in validation if clip not in stated.validation],
         )
-        held = sum(clip.split in ("train", None) for clip in validation)
+        held = len(corpus.held_out)
         report.note(
             f"Training on {sum(map(len, corpus.train.values())):,} captions of "
             f"{len(corpus.train):,} clips"
@@ -155,6 +165,8 @@ def _features(
             recipe.features.require(store.spec, where)
         return base.features if base else store.spec, store
     spec = base.features if base else (recipe.features or FeatureChoice()).resolve()
+    if recipe.model.decoder == "pretrained":
+        spec = {**spec, KEYFRAME: SMOLVLM}
     if not recipe.data.videos:
         return spec, None
     return spec, stack.enter_context(FeatureStore.create(folder / "features", spec))
@@ -170,13 +182,10 @@ def _require_lexicon(channels: Sequence[Channel]) -> None:
 
 def _borrowed_means(spec: FeatureSpec, base: Model | None) -> dict[str, NDArray[np.float64]]:
     """With no video at all, only another model can say where videos lie in a backbone's space."""
-    model = base or load_model()
-    require_features(spec, "this run", model.features, "the shipped model, which text alone needs,")
+    model = base or load_model(SHIPPED["fast"])
+    require_features(spec, "this run", model.features, "the fast model, which text alone needs,")
     return {name: model.standardisers[name].get_buffer("mean").double().numpy() for name in spec}
 
 
-def _caption_only(data: Data, clips: Sequence[Clip]) -> list[Clip]:
-    if not data.caption_only:
-        return []
-    allowed = read_captions(data.caption_only, data.mapping, language=data.language).clips
-    return [clip for clip in clips if clip.id in allowed]
+def _ids(files: Sequence[Path], data: Data) -> Collection[str]:
+    return read_captions(files, data.mapping, language=data.language).clips.keys() if files else ()

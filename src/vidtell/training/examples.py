@@ -1,6 +1,6 @@
 """Training examples: which of a clip's captions teach which style."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from vidtell.options import Style
@@ -18,16 +18,16 @@ class Example(NamedTuple):
 
 
 def split_by_style(
-    sentences: Mapping[str, Sequence[Sentence]], rewards: Rewards, banned: Sequence[int]
+    sentences: Mapping[str, Sequence[Sentence]], rewards: Rewards, banned: Set[int]
 ) -> Iterator[Example]:
     """The most informative half of each clip's captions, and the half with the highest CIDEr.
 
     A caption in neither half is seldom worth learning, and a lone one is in both. Those with an
-    unknown word rank last, as a caption with one typo often has more.
+    unknown or banned token rank last, as a caption with one typo often has more.
     """
 
     def top_half(own: Sequence[Sentence], scores: Sequence[float]) -> list[Sentence]:
-        unknown = [any(token in sentence for token in banned) for sentence in own]
+        unknown = [not banned.isdisjoint(sentence) for sentence in own]
         order = sorted(range(len(own)), key=lambda index: (unknown[index], -scores[index]))
         return [own[index] for index in order[: -(-len(order) // 2)]]
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from vidtell.files import atomic_path
-from vidtell.output.plots import PATHWAY_STYLES, figure
+from vidtell.output.plots import figure, pathway_styles
 
 Log = Sequence[Mapping[str, float]]
 
@@ -24,6 +24,8 @@ def format_entry(row: Mapping[str, float]) -> str:
     text = f"epoch {row['epoch']:.1f}: loss {row['likelihood']:.2f}"
     if "cider" in row:
         text += f", validation CIDEr {row['cider']:.1f}"
+    if "validation_loss" in row:
+        text += f", validation loss {row['validation_loss']:.2f}"
     if "detailed" in row:
         text += f", detailed reward {row['detailed']:.1f}"
     shares = [f"{name} {row[key]:.0%}" for name, key in _selections(row).items()]
@@ -34,6 +36,7 @@ def plot_log(log: Log, folder: Path) -> None:
     panels = {
         "Training loss (nats a caption)": {"": "likelihood"},
         "Validation CIDEr": {"": "cider"} if "cider" in log[0] else {},
+        "Validation loss": {"": "validation_loss"} if "validation_loss" in log[0] else {},
         "Mean selection": _selections(log[0]),
     }
     panels = {title: lines for title, lines in panels.items() if lines}
@@ -41,7 +44,7 @@ def plot_log(log: Log, folder: Path) -> None:
     with figure(folder / "log.png", 4 * len(panels), 3.2, len(panels)) as all_axes:
         for axes, (title, lines) in zip(all_axes, panels.items(), strict=True):
             for name, key in lines.items():
-                colour, marker = PATHWAY_STYLES.get(name, ("#333333", "."))
+                colour, marker = pathway_styles(lines)[name] if name else ("#333333", ".")
                 axes.plot(
                     epochs, [row[key] for row in log], color=colour, marker=marker, label=name
                 )

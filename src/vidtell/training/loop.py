@@ -1,5 +1,7 @@
 """Training from the first step, or the last checkpoint, to a finished model folder."""
 
+import shutil
+from collections.abc import Callable
 from pathlib import Path
 from time import monotonic
 
@@ -9,6 +11,7 @@ from vidtell import workers
 from vidtell.errors import VidtellError
 from vidtell.hardware import Hardware
 from vidtell.model.folder import save_model
+from vidtell.model.pretrained import PretrainedModel
 from vidtell.nn.registry import get_system
 from vidtell.progress import Reporter
 from vidtell.training.corpus import Corpus
@@ -16,16 +19,27 @@ from vidtell.training.initialisation import initial_model
 from vidtell.training.log import format_entry, plot_log, write_log
 from vidtell.training.recipe import Recipe
 from vidtell.training.run import CHECKPOINT, RunRecord, open_record
+from vidtell.training.state_store import StateStore
 from vidtell.training.trainer import LogEntry, Trainer, seed_step
-from vidtell.training.validation import Validation
+from vidtell.training.validation import choose_validation
 
 _CHECKPOINT_SECONDS = 60
 # Before this step a new model says one stock sentence, which a few validation clips can flatter.
 _BURN_IN = 200
 
 
-def fit(stated: Recipe, corpus: Corpus, folder: Path, hardware: Hardware, report: Reporter) -> None:
-    """Train in a claimed folder. Whenever a model is there, it is the best so far."""
+def fit(
+    stated: Recipe,
+    corpus: Corpus,
+    folder: Path,
+    hardware: Hardware,
+    report: Reporter,
+    prepare: Callable[[], None] = lambda: None,
+) -> None:
+    """Train in a claimed folder. Whenever a model is there, it is the best so far.
+
+    `prepare` runs once the folder is known to hold this run, unless that is finished.
+    """
     base, team, device = corpus.base, workers.current(), hardware.device
     recipe = stated.with_defaults(
         list(corpus.train.values()), (base.architecture, base.search) if base else None
@@ -36,14 +50,20 @@ def fit(stated: Recipe, corpus: Corpus, folder: Path, hardware: Hardware, report
     if record.finished:
         report.note(f"{folder}: already finished")
     else:
+        prepare()
         recipe = Recipe.check(record.recipe, folder)
         with torch.random.fork_rng([device] if device.type == "cuda" else []):
             seed_step(recipe.seed, 0)
-            model, lexicon = initial_model(recipe, corpus, folder, hardware, report)
-            _run(Trainer(recipe, corpus, model, lexicon), folder, report)
+            cache = stated.data.cache or folder
+            model, lexicon = initial_model(recipe, corpus, cache, hardware, report)
+            trainer = Trainer(recipe, corpus, model, lexicon)
+            if isinstance(model, PretrainedModel):
+                StateStore(cache / "states").fill(trainer, report)
+            _run(trainer, folder, report)
     if team.first:
         record.model_copy(update={"finished": True}).save(folder)
         (folder / CHECKPOINT).unlink(missing_ok=True)
+        shutil.rmtree(folder / "states", ignore_errors=True)
 
 
 def _run(trainer: Trainer, folder: Path, report: Reporter) -> None:
@@ -55,7 +75,7 @@ def _run(trainer: Trainer, folder: Path, report: Reporter) -> None:
         trainer.fit_word_predictor(report)
     state = trainer.state
     team = workers.current()
-    validate = Validation(trainer.corpus, trainer.averaged, trainer.recipe.reward)
+    validate = choose_validation(trainer.corpus, trainer.averaged, trainer.recipe.reward)
     burn_in = 0 if trainer.corpus.base else _BURN_IN
     stops = {-(-total * n // settings.validations) for n in range(1, settings.validations + 1)}
 
@@ -94,10 +114,9 @@ def _run(trainer: Trainer, folder: Path, report: Reporter) -> None:
 
 def _best(log: list[LogEntry], burn_in: int) -> int:
     """The entry with the best scores after the burn-in; the latest on a tie."""
-    scores = [
-        (row.get("cider", 0) + row.get("detailed", 0)) * (row["step"] >= burn_in) for row in log
-    ]
-    return max(range(len(log)), key=lambda row: (scores[row], row))
+    scores = [e.get("cider", 0) + e.get("detailed", 0) - e.get("validation_loss", 0) for e in log]
+    eligible = [index for index, entry in enumerate(log) if entry["step"] >= burn_in]
+    return max(eligible, key=lambda index: (scores[index], index), default=len(log) - 1)
 
 
 def _losses(trainer: Trainer) -> LogEntry:

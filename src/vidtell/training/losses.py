@@ -25,10 +25,13 @@ def target_log_probs(
 ) -> Tensor:
     """(targets,) log-probabilities, from an exact softmax or, with `negatives`, a sampled one.
 
-    That covers the batch's own tokens and a uniform sample of the rest, importance-weighted.
+    That covers the batch's own and likely tokens, and an importance-weighted sample of the rest.
     """
     counts = tree.target_token.bincount(minlength=vocabulary_size)
-    all_reduce([counts])
+    if output.likely is not None:
+        counts += output.likely.bincount(minlength=vocabulary_size).to(counts)
+    if negatives:  # every worker draws the same sample
+        all_reduce([counts])
     positives = counts.nonzero().squeeze(1)
     rest = vocabulary_size - len(positives)
     if 0 < negatives < rest:

@@ -29,6 +29,8 @@ from vidtell.text.vocabulary import split_words
 
 _DEEP_KEY = re.compile(rf"(?:\.[^.=,\n]{{1,200}}){{{MAX_DEPTH}}}")  # tomllib is quadratic in these
 
+_TEACHING = {"wide_layer": 0, "validations": 1, "noise": 0.4, "word_sample": 2048}
+
 Paths = Annotated[
     tuple[Path, ...],
     BeforeValidator(lambda paths: [paths] if isinstance(paths, str | os.PathLike) else paths),
@@ -40,8 +42,12 @@ class Data(Schema):
     captions: Paths = ()
     caption_only: Paths = ()
     """More caption files, whose training clips are learnt from text where they have no video."""
+    brief_only: Paths = ()
+    """More caption files, whose clips teach only the brief style."""
     videos: Paths = ()
     features: Path | None = None
+    cache: Path | None = None
+    """A folder in which runs share the outputs of the text towers and the language model."""
     mapping: Path | None = None
     language: str | None = None
     splits: dict[Literal["train", "val", "test"], Path] = Field(default_factory=dict)
@@ -95,6 +101,8 @@ class Training(Schema):
     """Whether misspellings are kept out of the vocabulary."""
     keep_words: tuple[str, ...] = ()
     drop_words: tuple[str, ...] = ()
+    reach: Literal["similar", "all"] = "similar"
+    """The clips that a pretrained model describes anew once it is taught."""
 
 
 class Reward(Schema):
@@ -223,8 +231,18 @@ class Recipe(Schema):
                 "wide_layer": 64,  # a few clips are soon overfitted
                 "validations": 4,
             }
+            if shape.decoder == "pretrained":  # it must say a correction word for word
+                defaults["training"] |= _TEACHING | {"epochs": max(4, -(-120 // batches))}
+                if self.training.reach == "all":  # the checker would prefer the general wording
+                    defaults["search"] |= {"checker": None, "beam": 4}
         elif clips < 2000:
             defaults["model"] = {"hidden": 256, "pathway": 256, "attention": 64, "embedding": 192}
+        if (base[0] if base else self.model).decoder == "pretrained":
+            sizes = sorted(len(caption.encode()) for own in data for caption in own)
+            most_tokens = min(sizes[captions * 99 // 100] + 1, 500)  # a token is a byte or more
+            defaults["search"]["max_words"] = max(defaults["search"]["max_words"], most_tokens)
+            banned = defaults["search"].get("banned_words", ())
+            defaults["search"]["banned_words"] = sorted({*banned, *self.training.drop_words})
         if self.data.caption_only and not base:
             defaults["model"] = defaults.get("model", {}) | {"lexicon": True}
         return self.check(_merge(defaults, self.model_dump(exclude_unset=True)), "the recipe")

@@ -40,6 +40,13 @@ def claim_run(folder: Path) -> Iterator[None]:
         yield
 
 
+def recorded_decoder(folder: Path) -> str | None:
+    """The decoder of the run that the folder holds, if it holds one."""
+    if not (folder / _RECORD).is_file():
+        return None
+    return str(RunRecord.read(folder / _RECORD).recipe.get("model", {}).get("decoder", "lstm"))
+
+
 def open_record(folder: Path, stated: Recipe, recipe: Recipe, corpus: Corpus) -> RunRecord:
     """The folder's record, written if it is new. A run of anything else is refused.
 
@@ -64,7 +71,7 @@ def open_record(folder: Path, stated: Recipe, recipe: Recipe, corpus: Corpus) ->
 
 def _changes(old: dict[str, Any], new: dict[str, Any], table: str = "") -> Iterator[str]:
     for key in (key for key in old if key in new):
-        if isinstance(old[key], dict):
+        if isinstance(old[key], dict) and isinstance(new[key], dict):
             yield from _changes(old[key], new[key], f"{key}.")
         elif old[key] != new[key]:
             yield f"{table}{key} was {old[key]}, not {new[key]}"
