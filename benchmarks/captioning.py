@@ -1,29 +1,33 @@
-"""Time and memory for each clip, beside SmolVLM2-256M-Video, each in a process of its own.
+"""Time and memory for each clip, beside SmolVLM2-500M-Video, each in a process of its own.
 
 The peer needs `pip install torchvision num2words`. It sees one frame a second, gets the same
 allocator settings, and runs in bfloat16 where the processor has it. Both caption one clip to warm
 up before the clock starts; decoding the videos is timed, and loading the models is not.
+
+python benchmarks/captioning.py VIDEO... > peer.jsonl    # the peer's captions, for an audit
 """
 
+import json
 import resource
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import psutil
 from rows import Row, apart
 
 Captioner = Callable[[list[str]], list[str]]
-PEER = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
+PEER = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 
 
-def ours() -> Captioner:
+def ours(model: str) -> Captioner:
     import vidtell
     from vidtell.hardware import tune_process
 
     tune_process()
-    captioner = vidtell.load(device="cpu")
+    captioner = vidtell.load(model, device="cpu")
     return lambda videos: [caption.text for caption in captioner.caption_many(videos)]
 
 
@@ -80,11 +84,21 @@ def measure(system: Callable[[], Captioner], videos: list[str]) -> tuple[float, 
 
 def rows(videos: list[Path]) -> Iterator[Row]:
     names = [str(video) for video in videos]
-    seconds, memory = apart(measure, ours, names)
     peer_seconds, peer_memory = apart(measure, peer, names)
-    yield Row(
-        f"Captioning {len(videos)} clips, for each",
-        f"{seconds:.2f} s, {memory:.2f} GB",
-        f"SmolVLM2-256M-Video: {peer_seconds:.2f} s, {peer_memory:.2f} GB",
-        f"{peer_seconds / seconds:.1f} times faster, in {memory / peer_memory:.0%} of its memory",
-    )
+    for model in ("default", "fast"):
+        seconds, memory = apart(measure, partial(ours, model), names)
+        yield Row(
+            f"`{model}`, for each of {len(videos)} clips",
+            f"{seconds:.2f} s, {memory:.2f} GB",
+            f"SmolVLM2-500M-Video: {peer_seconds:.2f} s, {peer_memory:.2f} GB",
+            f"{peer_seconds / seconds:.1f} times faster, "
+            f"in {memory / peer_memory:.0%} of its memory",
+        )
+
+
+if __name__ == "__main__":
+    captioner = peer()
+    for video in sys.argv[1:]:
+        started, (caption,) = time.perf_counter(), captioner([video])
+        row = {"id": Path(video).stem, "caption": caption.strip()}
+        print(json.dumps(row | {"seconds": time.perf_counter() - started}), flush=True)

@@ -88,11 +88,11 @@ def rows(captions: Path, features: Path) -> Iterator[Row]:
     train = read_captions([captions]).select("train").references()
     with FeatureStore(features) as store:
         clips = [store[clip] for clip in islice(cycle(store), 256)]
-    shipped = load_model().to(device)
+    shipped = load_model("fast").to(device)
 
     corpus = Corpus(shipped.features, dict(zip(train, cycle(clips))), train, {}, {})
     # Without styles both sides learn from the same captions.
-    recipe = Recipe.read(SHIPPED / "recipe.toml").override(model={"styles": False})
+    recipe = Recipe.read(SHIPPED["fast"] / "recipe.toml").override(model={"styles": False})
     yield training("the shipped", recipe, shipped, corpus)
 
     recipe = Recipe.read(PAPER)

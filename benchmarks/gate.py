@@ -99,7 +99,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--features", type=Path, required=True)
     parser.add_argument("--clips", type=Path, nargs="+", required=True)
-    parser.add_argument("--model")
+    parser.add_argument("--model", default="fast")
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
     model = load_model(options.model)

@@ -25,7 +25,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("videos", type=Path, nargs="+")
     parser.add_argument("--captions", type=Path, nargs="+", required=True)
-    parser.add_argument("--model")
+    parser.add_argument("--model", default="fast")
     options = parser.parse_args()
     captioner = vidtell.load(options.model)
     model = captioner.model

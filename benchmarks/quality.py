@@ -1,12 +1,10 @@
-"""A model's two styles beside other systems' captions, and how well its confidence ranks them.
+"""A model's two styles beside other systems' captions.
 
 python benchmarks/quality.py --captions FILE --clips LIST --features STORE [--peers FILE...]
 """
 
 import argparse
 from pathlib import Path
-
-import numpy as np
 
 from vidtell.data import read_captions, read_ids, read_predictions
 from vidtell.features.store import FeatureStore
@@ -44,16 +42,6 @@ def main() -> None:
         ours[style] = dict(zip(references, map(str, captions), strict=True))
         scores = scorer.score(ours[style])
         print(row(style, scores))
-        confidence = np.array([caption.confidence for caption in captions])
-        each = np.array(
-            [[scores.per_clip[c][m] for m in ("cider", "identified")] for c in references]
-        )
-        rho = np.corrcoef(confidence.argsort().argsort(), each[:, 0].argsort().argsort())[0, 1]
-        print(f"  rank correlation of confidence with CIDEr: {rho:.2f}")
-        for third in np.array_split(confidence.argsort(), 3):
-            cider, identified = 100 * each[third].mean(axis=0)
-            top = confidence[third].max()
-            print(f"  up to {top:.2f}: CIDEr {cider:.0f}, identified {identified:.0f}")
 
     for path in options.peers:
         theirs = {c: text for c, text in read_predictions(path).items() if c in references}

@@ -42,7 +42,7 @@ def joins(videos: list[Path], folder: Path, captions: bool) -> None:
             cuts = find_cuts(path, timeline, search == "keyframes first", lambda share: None)
             starts[search] = [start for start, _ in divide(timeline, cuts)]
         if captions and marked:
-            scenes = vidtell.load().describe(path, scenes=True).captions
+            scenes = vidtell.load("fast").describe(path, scenes=True).captions
             starts["every frame, then captioned"] = [scene.start for scene in scenes]
         for search, found in starts.items():
             near = abs(np.array(found[1:])[:, None] - true) <= 0.5

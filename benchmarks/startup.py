@@ -19,13 +19,14 @@ def seconds(*arguments: str) -> float:
 
 
 def rows(videos: list[Path]) -> Iterator[Row]:
-    caption = ("-m", "vidtell", "caption", "--device=cpu", str(videos[0].absolute()))
-    seconds(*caption)  # fills the caches
-    turns = [(seconds(*caption), seconds("-c", "import torch")) for _ in range(RUNS)]
-    ours, torch = map(median, zip(*turns, strict=True))
-    yield Row(
-        "One clip, whole process",
-        f"{ours:.2f} s",
-        f"`import torch`: {torch:.2f} s",
-        f"{ours / torch:.2f} times as long",
-    )
+    for model in ("default", "fast"):
+        caption = ("-m", "vidtell", "caption", "--device=cpu", "--model", model, str(videos[0]))
+        seconds(*caption)  # fills the caches
+        turns = [(seconds(*caption), seconds("-c", "import torch")) for _ in range(RUNS)]
+        ours, torch = map(median, zip(*turns, strict=True))
+        yield Row(
+            f"`{model}`, one clip, whole process",
+            f"{ours:.2f} s",
+            f"`import torch`: {torch:.2f} s",
+            f"{ours / torch:.2f} times as long",
+        )
