@@ -1,4 +1,4 @@
-"""Draw blank frames, test cards and slides, with true captions, to train the shipped model on.
+"""Draw blank frames, test cards and slides, with true captions, to train the shipped models on.
 
 A model that has never seen one invents a scene for it.
 

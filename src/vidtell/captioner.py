@@ -118,6 +118,6 @@ def load(
     device: str | None = None,
     precision: Precision | None = None,
 ) -> Captioner:
-    """Load the shipped model, or the one in a folder or a Hugging Face repository."""
+    """Load the default model, "fast", or the one in a folder or a Hugging Face repository."""
     start_reader()
     return Captioner(load_model(model), choose_hardware(device, precision))

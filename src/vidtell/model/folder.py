@@ -48,7 +48,7 @@ def save_model(model: Model, folder: Path) -> None:
 
 
 def load_model(source: str | os.PathLike[str] | None = None) -> Model:
-    """The model in a folder or a Hugging Face repository; the shipped one by default."""
+    """The model in a folder or a Hugging Face repository, or a shipped one by its name."""
     folder = locate(source)
     config = _Config.read(folder / _CONFIG)
     stored = _Words.read(folder / _VOCABULARY)

@@ -22,7 +22,7 @@ class Scene(BaseModel):
     start: float = Field(description="Seconds.")
     end: float
     caption: str
-    confidence: float = Field(description="From 0 to 1.")
+    confidence: float = Field(description="From 0 to 1; by default, the chance of being right.")
 
 
 class Answer(Scene):

@@ -31,7 +31,8 @@ class Subwords:
         self._starts.remove(self._inner_stop)
         self.quotes = [token for text, token in vocabulary.items() if re.match('[.,]?"', text)]
         """The tokens that close a quotation."""
-        tokens, self._ids = [""] * len(vocabulary), {}
+        tokens = [""] * len(vocabulary)
+        self._ids: dict[str, int] = {}
         spellings = self._bpe.encode_batch(
             [f" {word}" for word in entries], add_special_tokens=False
         )
