@@ -45,14 +45,6 @@ def test_a_real_clip_gets_a_sensible_sentence_and_each_word_its_reasons(captione
         captioner.caption("missing.mp4")
 
 
-def test_the_default_style_says_more_than_the_brief_one(captioner, samples):
-    videos = sorted(samples.iterdir())
-    default, brief = (list(captioner.caption_many(videos, style=s)) for s in (None, "brief"))
-    assert sum(len(c.words) for c in default) > sum(len(c.words) for c in brief)
-    with pytest.raises(vidtell.VidtellError, match="detailed or brief, not 'short'"):
-        captioner.caption(videos[0], style="short")
-
-
 def test_a_blank_video_gets_no_invented_scene(captioner, write_video, tmp_path):
     video = write_video(tmp_path / "dark.mp4", np.full((12, 90, 160, 3), 9, np.uint8))
     assert "blank" in captioner.caption(video).text

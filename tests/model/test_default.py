@@ -63,6 +63,16 @@ def test_real_clips_get_something_seen_and_each_word_its_reasons(captions):
             assert [len(weights) for weights in word.attention.values()] == [4, 8]
 
 
+def test_the_default_style_says_more_than_the_brief_one(captioner, clips, samples):
+    shots = [Source(samples / "bikes.mp4", (start, start + 1)) for start in (2, 4, 6, 8)]
+    both = [*clips.values(), *captioner.extractor.extract(shots)]  # the styles often agree
+    for model in (captioner.model, load_model("fast")):
+        default, brief = (model.caption(both, style=style) for style in (None, "brief"))
+        assert sum(len(c.words) for c in default) > sum(len(c.words) for c in brief)
+    with pytest.raises(vidtell.VidtellError, match="detailed or brief, not 'short'"):
+        captioner.caption(samples / "carphone_pristine.mp4", style="short")
+
+
 def test_a_caption_does_not_depend_on_its_neighbours(captioner, clips, captions):
     assert list(captioner.model.caption([clips["bikes"]])) == [captions["bikes"]]
 
