@@ -12,6 +12,7 @@ from platformdirs import user_cache_path
 from tokenizers import Tokenizer
 from transformers import AutoImageProcessor, AutoModel, SiglipVisionModel, XCLIPModel
 
+import vidtell
 from vidtell.backbones.export_cache import NO_TELEMETRY
 from vidtell.backbones.loading import load_backbones
 from vidtell.backbones.spec import DEFAULT_FEATURES, SIGLIP, XCLIP, Imported
@@ -111,8 +112,10 @@ def test_words_match_the_whole_model(channel, exact, int8, cosines):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="moves the user's folders by XDG's variables")
 def test_captioning_loads_no_library_and_no_client_and_leaves_no_identifier(
-    int8_backbones, waves, write_video, tmp_path
+    int8, waves, write_video, tmp_path
 ):
+    with vidtell.load(device="cpu") as captioner:
+        captioner.warm_up()  # fills the caches
     home = tmp_path / "home"
     home.mkdir()
     (home / "vidtell").symlink_to(user_cache_path("vidtell"))
