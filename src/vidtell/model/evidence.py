@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
 
 from vidtell.generation.candidates import Draw
@@ -108,5 +107,5 @@ def _word_matches(memory: Memory, tokens: Sequence[int]) -> Evidence:
 def add_matches(candidates: Sequence[Candidate], match: Matcher) -> None:
     """Add each whole sentence's match with all the frames, which is the dearest evidence."""
     for channel, matches in match([candidate.text for candidate in candidates]).items():
-        for candidate, value in zip(candidates, torch.as_tensor(matches).tolist(), strict=True):
+        for candidate, value in zip(candidates, matches.tolist(), strict=True):
             candidate.evidence[f"match_{channel}"] = value

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from functools import cache
 from pathlib import Path
 
 from vidtell.errors import VidtellError
@@ -43,4 +44,9 @@ def model_digest(folder: Path) -> str:
 
 def succeeds(digest: str, earlier: str) -> bool:
     """Whether a shipped model takes over from a released one, and so goes on with its outputs."""
-    return earlier in _RELEASED and digest in map(model_digest, SHIPPED.values())
+    return earlier in _RELEASED and digest in _shipped_digests()
+
+
+@cache  # a folder of subtitles asks once for each file
+def _shipped_digests() -> frozenset[str]:
+    return frozenset(map(model_digest, SHIPPED.values()))

@@ -122,6 +122,7 @@ def open_corpus(
             else _borrowed_means(spec, base)
         )
         validation_means = feature_means(features, [clip.id for clip in validation]).values()
+        marked = {clip.id for clip in stated.validation}
         corpus = Corpus(
             spec,
             features,
@@ -132,7 +133,7 @@ def open_corpus(
             base,
             hashlib.sha256(b"".join(map(bytes, validation_means))).hexdigest(),
             _ids(data.brief_only, data),
-            [clip.id for clip in validation if clip not in stated.validation],
+            [clip.id for clip in validation if clip.id not in marked],
         )
         held = len(corpus.held_out)
         report.note(
